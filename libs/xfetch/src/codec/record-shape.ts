@@ -1,0 +1,115 @@
+import { MAX_SHAPE_KEYS, ShapeCache } from './shape-cache.js';
+import { copyPart, defineOwn, type Made, NO_SLOT, type Part, type Template } from './templates.js';
+
+type Copier = (parts: readonly Part[], made: Made, slot: number) => object;
+
+/** Compiling costs about as much as this many slow copies. */
+const COPIES_BEFORE_COMPILING = 200;
+const MAX_COMPILED = 1024;
+
+const shapes = new ShapeCache<RecordShape>();
+const compiled = new Set<RecordShape>();
+const prototypeNumbers = new WeakMap<object, number>();
+let prototypesSeen = 0;
+let copiersMade = 0;
+
+function numberOf(prototype: object | null): number {
+  if (prototype === null) return 0;
+  let number = prototypeNumbers.get(prototype);
+  if (number === undefined) prototypeNumbers.set(prototype, (number = ++prototypesSeen));
+  return number;
+}
+
+/** A prototype and a list of keys, shared by all the held objects that have them. */
+export class RecordShape {
+  copier: Copier | undefined = undefined;
+  private copies = 0;
+  /** False if assigning some key would meet a setter or a read-only property of the prototype. */
+  private readonly assignable: boolean;
+
+  private constructor(
+    private readonly prototype: object | null,
+    readonly keys: readonly string[],
+  ) {
+    this.assignable = keys.every((key) => prototype === null || !(key in prototype) || isWritable(prototype, key));
+  }
+
+  static find(prototype: object | null, keys: readonly string[]): RecordShape | undefined {
+    return shapes.get(keys, numberOf(prototype));
+  }
+
+  static create(prototype: object | null, keys: readonly string[]): RecordShape {
+    return shapes.add(new RecordShape(prototype, keys), numberOf(prototype));
+  }
+
+  copySlowly(parts: readonly Part[], made: Made, slot: number): object {
+    if (++this.copies === COPIES_BEFORE_COMPILING) this.compile();
+    const { keys, prototype } = this;
+    const record = (prototype === Object.prototype ? {} : Object.create(prototype)) as Record<string, unknown>;
+    if (slot !== NO_SLOT) made[slot] = record;
+    for (let i = 0; i < keys.length; i++) {
+      if (this.assignable) record[keys[i]] = copyPart(parts[i], made);
+      else defineOwn(record, keys[i], copyPart(parts[i], made));
+    }
+    return record;
+  }
+
+  private compile(): void {
+    if (!this.assignable || this.keys.length > MAX_SHAPE_KEYS) return;
+    try {
+      this.copier = generateCopier(this.prototype, this.keys);
+    } catch {
+      return; // The process forbids code generation, so the loop above stays.
+    }
+    compiled.add(this);
+    if (compiled.size <= MAX_COMPILED) return;
+    const [oldest] = compiled;
+    compiled.delete(oldest);
+    oldest.copier = undefined;
+    oldest.copies = 0;
+  }
+}
+
+function isWritable(prototype: object, key: string): boolean {
+  const property = Object.getOwnPropertyDescriptor(prototype, key);
+  return property ? property.writable === true : isWritable(Object.getPrototypeOf(prototype) as object, key);
+}
+
+/**
+ * V8 specialises each place in the source to the shapes that it sees there, so a shared loop is several times slower
+ * than code for one shape. The source is made from the number of keys alone; the keys themselves are arguments. The
+ * serial number keeps V8 from reusing the code, and what it learnt, for another shape.
+ */
+function generateCopier(prototype: object | null, keys: readonly string[]): Copier {
+  const positions = keys.map((_, i) => i);
+  const assignments = positions.map(
+    (i) => `part = parts[${i}];
+      this[key${i}] = typeof part === 'object' && part !== null ? part.copy(made, ${NO_SLOT}) : part;`,
+  );
+  const source = `'use strict'; // ${++copiersMade}
+    const [${positions.map((i) => `key${i}`).join()}] = keys;
+    const Copy = (0, function (parts, made, slot) {
+      if (slot !== ${NO_SLOT}) made[slot] = this;
+      let part;
+      ${assignments.join('\n')}
+    });
+    Copy.prototype = prototype ?? Object.create(null);
+    return prototype === null
+      ? (parts, made, slot) => Object.setPrototypeOf(new Copy(parts, made, slot), null)
+      : (parts, made, slot) => new Copy(parts, made, slot);`;
+  // oxlint-disable-next-line typescript/no-implied-eval
+  const factory = new Function('prototype', 'keys', source) as (...shape: unknown[]) => Copier;
+  return factory(prototype, keys);
+}
+
+export class RecordTemplate implements Template {
+  constructor(
+    private readonly shape: RecordShape,
+    private readonly parts: readonly Part[],
+  ) {}
+
+  copy(made: Made, slot: number): object {
+    const { copier } = this.shape;
+    return copier === undefined ? this.shape.copySlowly(this.parts, made, slot) : copier(this.parts, made, slot);
+  }
+}
