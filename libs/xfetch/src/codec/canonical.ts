@@ -13,13 +13,14 @@ interface Layout {
   readonly labels: readonly string[];
 }
 
+const LENGTH_PREFIXES = Array.from({ length: 128 }, (_, length) => `${length}:`);
 const layouts = new ShapeCache<Layout>();
 
 /**
  * Well-formed text that unequal values never share, whatever the order of their properties. It can be read in only one
  * way, because a string is preceded by its length and everything else is bracketed or free of commas:
  *
- *     42    5:hello    7n    [1,null]    {page=2,sort=4:name}    Query{page=2}    Date(0)    Set[1]    @Decimal(3:1.5)
+ *     42    5:hello    7n    [T,F,N,U]    {page=2,sort=4:name}    Query{page=2}    Date(0)    Set[1]    @Decimal(3:1.5)
  *
  * Throws a CodecError for what cannot form a key.
  */
@@ -41,11 +42,12 @@ export function canonicalList(values: readonly unknown[], registry: TypeRegistry
 }
 
 function write(value: unknown, registry: TypeRegistry, depth: number): string {
-  if (typeof value === 'string') return value.isWellFormed() ? `${value.length}:${value}` : JSON.stringify(value);
+  if (typeof value === 'string')
+    return value.isWellFormed() ? lengthPrefix(value.length) + value : JSON.stringify(value);
   if (typeof value === 'number') return value === 0 && 1 / value < 0 ? '-0' : `${value}`;
-  if (typeof value === 'boolean') return value ? 'true' : 'false';
-  if (value === undefined) return 'undefined';
-  if (value === null) return 'null';
+  if (typeof value === 'boolean') return value ? 'T' : 'F';
+  if (value === undefined) return 'U';
+  if (value === null) return 'N';
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value !== 'object') throw refusePrimitive(value);
   if (depth >= MAX_DEPTH) throw Refusal.tooDeep();
@@ -62,8 +64,7 @@ function writeObject(value: object, registry: TypeRegistry, depth: number): stri
     case 'instance':
       return writeName(kind.name) + writeRecord(value, registry, depth);
     case 'array':
-      if (!isDense(value as unknown[], Object.keys(value))) return `#${writeRecord(value, registry, depth)}`;
-      refuseSymbolKeys(value);
+      if (!isDense(value as unknown[])) return `#${writeRecord(value, registry, depth)}`;
       return `[${writeItems(value, value as unknown[], registry, depth)}]`;
     case 'map':
     case 'set': {
@@ -119,6 +120,10 @@ function writeItems(
     throw collection ? Refusal.from(error).inside(source, collection, i) : Refusal.from(error).under(source, i);
   }
   return text;
+}
+
+function lengthPrefix(length: number): string {
+  return length < LENGTH_PREFIXES.length ? LENGTH_PREFIXES[length] : `${length}:`;
 }
 
 function layOut(keys: readonly string[]): Layout {

@@ -52,6 +52,8 @@ function trace(prototype: object): Lineage {
   if (typeof name !== 'string' || name === '') return opaque('an instance of a nameless class', 'Name the class');
   const source = sourceOf(type);
   if (/\{\s*\[native code\]\s*\}$/.test(source)) return name === 'Object' ? PLAIN : { kind: 'built-in', name };
+  // The fake timers of jest, vitest and sinon replace Date with a subclass.
+  if (parent.kind === 'built-in' && parent.name === 'Date' && 'isFake' in type) return parent;
   if (parent.kind === 'built-in') return opaque(`an instance of ${name}, which extends the built-in ${parent.name}`);
   if (parent.kind === 'opaque') return opaque(`an instance of ${name}, and so ${parent.what}`, parent.fix);
   if (hidesState(source + methodSources(prototype))) return opaque(`an instance of ${name}, which has #private state`);

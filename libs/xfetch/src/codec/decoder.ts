@@ -40,6 +40,7 @@ export class Decoder {
     private readonly classes: KnownClasses,
     private readonly reviveCustom: (custom: Custom, document: unknown, depth: number) => unknown,
     private readonly depth: number,
+    private readonly willFreeze: boolean,
   ) {}
 
   read(document: unknown): unknown {
@@ -88,9 +89,14 @@ export class Decoder {
   }
 
   private instance(type: ClassInfo | Custom, data: unknown): unknown {
-    if (type.kind === 'instance') return Object.setPrototypeOf(expectRecord(data), type.prototype);
+    if (type.kind === 'instance') return this.withPrototype(expectRecord(data), type.prototype);
     this.lockable = false;
     return this.reviveCustom(type, data, this.depth + 1);
+  }
+
+  /** Swapping a prototype is quickest, but V8 gives each such object a hidden class of its own once it is frozen. */
+  private withPrototype(record: object, prototype: object | null): unknown {
+    return this.willFreeze ? Object.create(prototype) : Object.setPrototypeOf(record, prototype);
   }
 
   private builtIn(fix: number, data: unknown, results: unknown[]): unknown {
@@ -106,7 +112,7 @@ export class Decoder {
         return digits.startsWith('-') ? -BigInt(`0x${digits.slice(1)}`) : BigInt(`0x${digits}`);
       }
       case Fix.NullPrototype:
-        return Object.setPrototypeOf(expectRecord(data), null);
+        return this.withPrototype(expectRecord(data), null);
       case Fix.SparseArray: {
         expectRecord(data);
         const array = sparseArray();
@@ -129,7 +135,7 @@ export class Decoder {
   }
 }
 
-/** Collections are made empty, so that their members can refer to them, and filled last. */
+/** Containers that JSON cannot make start empty, so that their members can refer to them, and are filled last. */
 function fill(fix: unknown, target: unknown, source: unknown): void {
   if (fix === Fix.Set) {
     for (const member of source as unknown[]) (target as Set<unknown>).add(member);
@@ -141,7 +147,13 @@ function fill(fix: unknown, target: unknown, source: unknown): void {
     if (typeof length !== 'number') throw malformed();
     for (const [key, value] of Object.entries(properties)) defineOwn(target as object, key, value);
     (target as unknown[]).length = length;
+  } else if (source && target !== source && isPrototypeFix(fix)) {
+    for (const [key, value] of Object.entries(source)) defineOwn(target as object, key, value);
   }
+}
+
+function isPrototypeFix(fix: unknown): boolean {
+  return typeof fix !== 'number' || fix >= Fix.FirstName || fix === Fix.NullPrototype;
 }
 
 function item<T>(list: readonly T[], index: unknown): T {

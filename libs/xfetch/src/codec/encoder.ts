@@ -84,8 +84,7 @@ export class Encoder {
         place.triple = this.fix(owner, key, this.classFix(kind));
         return this.record(value, place);
       case 'array':
-        refuseSymbolKeys(value);
-        if (isDense(value as unknown[], Object.keys(value))) return this.list(value, value as unknown[], place);
+        if (isDense(value as unknown[])) return this.list(value, value as unknown[], place);
         place.triple = this.fix(owner, key, Fix.SparseArray);
         return this.record(value, place);
       case 'map':

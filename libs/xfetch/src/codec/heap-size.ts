@@ -7,8 +7,11 @@ const BEYOND_LATIN_1 = /[\u0100-\uffff]/;
 /** JSON.parse gives equal strings up to this length one shared copy. */
 export const MAX_INTERNED_LENGTH = 10;
 
+/** With more keys than this, a parsed object is a hash table. */
+export const MAX_FAST_KEYS = 127;
+
 export function stringBytes(text: string): number {
-  const length = BEYOND_LATIN_1.test(text) ? text.length * 2 : text.length;
+  const length = text.length > WORD && BEYOND_LATIN_1.test(text) ? text.length * 2 : text.length;
   return 16 + Math.ceil(length / WORD) * WORD;
 }
 
@@ -35,9 +38,9 @@ export function dictionaryBytes(entries: number): number {
   return 64 + powerOfTwo(entries * 1.5) * 3 * WORD;
 }
 
-/** The hidden classes behind a list of keys that no other object has. */
+/** The hidden class of an object whose keys no other has. */
 export function hiddenClassBytes(keys: number): number {
-  return 200 + keys * 80;
+  return 104 + keys * 26;
 }
 
 export function collectionBytes(entries: number, wordsPerEntry: number): number {

@@ -6,6 +6,7 @@ import {
   dictionaryBytes,
   hiddenClassBytes,
   keyListBytes,
+  MAX_FAST_KEYS,
   MAX_INTERNED_LENGTH,
   numberBytes,
   objectBytes,
@@ -17,7 +18,6 @@ import { lock } from './lock.js';
 import { membersOf } from './object-kind.js';
 import { RecordShape, RecordTemplate } from './record-shape.js';
 import { MAX_DEPTH } from './refusal.js';
-import { MAX_SHAPE_KEYS } from './shape-cache.js';
 import {
   DateTemplate,
   isTemplate,
@@ -36,12 +36,15 @@ import {
 
 const DATE_LOCK_BYTES = 160;
 const COLLECTION_LOCK_BYTES = 40;
+/** Among this many, looking for repeats is not worth its time. */
+const FEW_STRINGS = 8;
 
 /** Turns a value fresh from a Decoder, which it takes over, into a Held, and adds up the memory that stays in use. */
 export class HeldBuilder {
   private bytes = objectBytes(5);
   private links: Map<object, Template> | undefined;
-  private readonly shortStrings = new Set<string>();
+  private shortStringCount = 0;
+  private shortStrings: Set<string> | undefined;
   /** Whether a container with nothing to copy inside it is locked and shared. */
   private readonly sharing: boolean;
 
@@ -69,8 +72,11 @@ export class HeldBuilder {
   }
 
   private countString(text: string): void {
-    const { size } = this.shortStrings;
-    if (text.length > MAX_INTERNED_LENGTH || this.shortStrings.add(text).size > size) this.bytes += stringBytes(text);
+    if (text.length <= MAX_INTERNED_LENGTH && ++this.shortStringCount > FEW_STRINGS) {
+      if (this.shortStrings?.has(text)) return;
+      (this.shortStrings ??= new Set()).add(text);
+    }
+    this.bytes += stringBytes(text);
   }
 
   private link(value: object, depth: number): Template {
@@ -107,16 +113,14 @@ export class HeldBuilder {
     const shape = known ?? RecordShape.create(prototype, keys);
     const parts = this.parts(Object.values(record), depth);
     // A shape is charged to the value that brings it in, which is exact for those that never recur.
-    if (!known) this.bytes += keyListBytes(keys);
+    const shapeBytes = known ? 0 : keyListBytes(keys) + objectBytes(5);
     if (!this.canShare(parts)) {
-      return this.container(
-        new RecordTemplate(shape, parts),
-        2,
-        arrayBytes(parts.length) + (known ? 0 : objectBytes(5)),
-      );
+      return this.container(new RecordTemplate(shape, parts), 2, arrayBytes(parts.length) + shapeBytes);
     }
-    if (keys.length > MAX_SHAPE_KEYS) return this.share(record, dictionaryBytes(keys.length) - arrayBytes(keys.length));
-    return this.share(record, objectBytes(keys.length || 4) + (known ? 0 : hiddenClassBytes(keys.length)));
+    const keyBytes = known ? 0 : keyListBytes(keys) - arrayBytes(keys.length);
+    if (keys.length > MAX_FAST_KEYS) return this.share(record, dictionaryBytes(keys.length) + keyBytes);
+    const classBytes = known ? 0 : hiddenClassBytes(keys.length);
+    return this.share(record, objectBytes(keys.length || 4) + keyBytes + classBytes);
   }
 
   private array(array: unknown[], depth: number): Template {

@@ -6,7 +6,8 @@ function shadows(methods: string[]): [string, PropertyDescriptor][] {
   return methods.map((name) => [name, { value: refuseChange }]);
 }
 
-const DATE_LOCKS = shadows(Object.getOwnPropertyNames(Date.prototype).filter((name) => name.startsWith('set')));
+const DATE_PARTS = ['FullYear', 'Month', 'Date', 'Hours', 'Minutes', 'Seconds', 'Milliseconds'];
+const DATE_LOCKS = shadows(['setTime', 'setYear', ...DATE_PARTS.flatMap((part) => [`set${part}`, `setUTC${part}`])]);
 const MAP_LOCKS = shadows(['set', 'delete', 'clear']);
 const SET_LOCKS = shadows(['add', 'delete', 'clear']);
 
@@ -21,7 +22,13 @@ export function lock<T>(value: T): T {
   return Object.freeze(value);
 }
 
-/** Whether a built-in has own properties other than its locks: a locked value may be cached again, or be a key. */
+/**
+ * Whether a built-in has own properties that carry data. Locks do not, and a locked value may be cached again or be a
+ * key. Nor does the hidden `constructor` that fake timers give each Date.
+ */
 export function hasAddedProperties(value: object): boolean {
-  return Reflect.ownKeys(value).some((key) => Object.getOwnPropertyDescriptor(value, key)?.value !== refuseChange);
+  return Reflect.ownKeys(value).some((key) => {
+    const property = Object.getOwnPropertyDescriptor(value, key)!;
+    return property.value !== refuseChange && (key !== 'constructor' || property.enumerable);
+  });
 }

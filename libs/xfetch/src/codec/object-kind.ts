@@ -20,6 +20,9 @@ export function kindOf(value: object, registry: TypeRegistry): ObjectKind {
   if (lineage.kind === 'opaque') throw new Refusal(lineage.what, lineage.fix);
   if (lineage.kind === 'built-in') return builtInKind(value, lineage.name);
   if (Array.isArray(value)) throw new Refusal('an array with a replaced prototype', 'Copy it with Array.from()');
+  if (lineage.kind === 'instance' && Object.hasOwn(value, 'constructor') && typeof value.constructor === 'function') {
+    throw new Refusal(`a ${lineage.name}, which carries its own constructor`, USE_TYPES);
+  }
   return lineage;
 }
 
@@ -32,9 +35,10 @@ function builtInKind(value: object, name: string): ObjectKind {
   throw new Refusal(`a ${name} with properties of its own`, 'Move them to an object beside it');
 }
 
-/** Whether an array is just its items, with no holes and no named properties. Indices always come first in `keys`. */
-export function isDense(array: readonly unknown[], keys: readonly string[]): boolean {
-  return keys.length === array.length && (keys.length === 0 || keys[keys.length - 1] === String(keys.length - 1));
+/** Whether an array is just its items. Own keys come in order: the indices, `length`, then whatever was added. */
+export function isDense(array: readonly unknown[]): boolean {
+  const keys = Reflect.ownKeys(array);
+  return keys.length === array.length + 1 && keys[array.length] === 'length';
 }
 
 export function refuseSymbolKeys(value: object): void {

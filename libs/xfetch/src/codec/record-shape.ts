@@ -1,4 +1,5 @@
-import { MAX_SHAPE_KEYS, ShapeCache } from './shape-cache.js';
+import { MAX_FAST_KEYS } from './heap-size.js';
+import { ShapeCache } from './shape-cache.js';
 import { copyPart, defineOwn, type Made, NO_SLOT, type Part, type Template } from './templates.js';
 
 type Copier = (parts: readonly Part[], made: Made, slot: number) => object;
@@ -55,7 +56,7 @@ export class RecordShape {
   }
 
   private compile(): void {
-    if (!this.assignable || this.keys.length > MAX_SHAPE_KEYS) return;
+    if (!this.assignable || this.keys.length > MAX_FAST_KEYS) return;
     try {
       this.copier = generateCopier(this.prototype, this.keys);
     } catch {

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { keyListBytes } from './heap-size.js';
 
 /** Wider objects are taken for dictionaries, whose key lists do not recur. */
-export const MAX_SHAPE_KEYS = 127;
+const MAX_KEYS = 1024;
 
 const MAX_BYTES = 2 ** 21;
 
@@ -23,7 +23,7 @@ export class ShapeCache<Shape extends Keyed> {
   /** `variant` is a small integer that keeps apart shapes with the same keys. */
   get(keys: readonly string[], variant = 0): Shape | undefined {
     if (this.last && this.lastVariant === variant && sameKeys(this.last.keys, keys)) return this.last;
-    if (keys.length > MAX_SHAPE_KEYS) return undefined;
+    if (keys.length > MAX_KEYS) return undefined;
     const shape = this.shapes.get(hash(keys, variant));
     if (!shape || !sameKeys(shape.keys, keys)) return undefined;
     this.lastVariant = variant;
@@ -31,7 +31,7 @@ export class ShapeCache<Shape extends Keyed> {
   }
 
   add(shape: Shape, variant = 0): Shape {
-    if (shape.keys.length <= MAX_SHAPE_KEYS) this.shapes.set(hash(shape.keys, variant), shape);
+    if (shape.keys.length <= MAX_KEYS) this.shapes.set(hash(shape.keys, variant), shape);
     return shape;
   }
 }

@@ -66,7 +66,22 @@ export class PrimitivesTemplate implements Template {
   constructor(private readonly items: readonly unknown[]) {}
 
   copy(): unknown[] {
-    return this.items.slice();
+    const { items } = this;
+    // A literal is allocated inline, in a fraction of the time that a call to slice takes.
+    switch (items.length) {
+      case 0:
+        return [];
+      case 1:
+        return [items[0]];
+      case 2:
+        return [items[0], items[1]];
+      case 3:
+        return [items[0], items[1], items[2]];
+      case 4:
+        return [items[0], items[1], items[2], items[3]];
+      default:
+        return items.slice();
+    }
   }
 }
 

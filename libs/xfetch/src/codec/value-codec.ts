@@ -57,11 +57,11 @@ export class ValueCodec {
   }
 
   private decodeDocument(document: unknown, depth: number): unknown {
-    return new Decoder(this.classes, this.decodeCustom, depth).read(document);
+    return new Decoder(this.classes, this.decodeCustom, depth, false).read(document);
   }
 
   private holdDocument(document: unknown, readonly: boolean, depth: number): Held {
-    const decoder = new Decoder(this.classes, this.holdCustom, depth);
+    const decoder = new Decoder(this.classes, this.holdCustom, depth, readonly);
     const value = decoder.read(document);
     return new HeldBuilder(readonly, decoder).build(value, depth);
   }
