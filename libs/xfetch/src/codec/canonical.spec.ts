@@ -102,6 +102,7 @@ describe('an argument that cannot form a key', () => {
     [Symbol('s'), /^arguments\[1\] is a symbol/],
     [{ price: { [Symbol('gt')]: 5 } }, /^arguments\[1\]\.price is an object with symbol keys/],
     [new Token(), /#private/],
+    [new Proxy({}, { get: () => 'a tenant that no key shows' }), /^arguments\[1\] is a Proxy/],
     [cycle, /^arguments\[1\]\.child\.parent is a circular reference/],
     [wrapped(100_000, (inner) => [inner]), /more than 500 levels/],
     [wrapped(100, (inner) => ({ left: inner, right: inner })), /characters that a key may take/],

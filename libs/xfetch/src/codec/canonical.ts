@@ -1,8 +1,8 @@
 /// <reference lib="es2024.string" />
-import { encodeCustom, isDense, kindOf, membersOf, refuseSymbolKeys } from './object-kind.js';
-import { MAX_DEPTH, Refusal, refusePrimitive } from './refusal.js';
+import { isDense, kindOf, membersOf, refuseSymbolKeys } from './object-kind.js';
+import { type Collection, MAX_DEPTH, Refusal, refusePrimitive } from './refusal.js';
 import { ShapeCache } from './shape-cache.js';
-import type { TypeRegistry } from './type-registry.js';
+import { encodeCustom, type TypeRegistry } from './type-registry.js';
 
 /** Bounds the work on an object that holds the same part many times over, since each is spelled out. */
 const MAX_OBJECT_LENGTH = 2 ** 22;
@@ -106,7 +106,7 @@ function writeItems(
   items: readonly unknown[],
   registry: TypeRegistry,
   depth: number,
-  collection?: 'map' | 'set',
+  collection?: Collection,
 ): string {
   let text = '';
   let i = 0;
@@ -117,7 +117,7 @@ function writeItems(
       if (text.length > MAX_OBJECT_LENGTH) throw tooLong();
     }
   } catch (error) {
-    throw collection ? Refusal.from(error).inside(source, collection, i) : Refusal.from(error).under(source, i);
+    throw Refusal.from(error).at(source, i, collection);
   }
   return text;
 }

@@ -2,3 +2,7 @@
 export class CodecError extends Error {
   override readonly name = 'CodecError';
 }
+
+export function malformed(): CodecError {
+  return new CodecError('The stored value is malformed. Load it again to replace it.');
+}

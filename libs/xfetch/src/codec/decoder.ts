@@ -1,25 +1,13 @@
-import { CodecError } from './codec-error.js';
+import type { ClassInfo } from './class-info.js';
+import { CodecError, malformed } from './codec-error.js';
 import { CUSTOM_MARK, Fix } from './fix-up.js';
 import type { KnownClasses } from './known-classes.js';
 import { DATE, expectString, LEAVES } from './leaves.js';
 import { looksLikeName, MAX_DEPTH } from './refusal.js';
 import { defineOwn, sparseArray } from './templates.js';
-import type { ClassInfo } from './class-info.js';
 import type { Custom } from './type-registry.js';
 
 type Container = Record<string | number, unknown>;
-
-export function malformed(): CodecError {
-  return new CodecError('The stored value is malformed. Load it again to replace it.');
-}
-
-export function decodeCustom(custom: Custom, data: unknown): unknown {
-  try {
-    return custom.decode(data);
-  } catch {
-    throw new CodecError(`The \`decode\` of ${custom.name} threw an error. Mend its entry in the \`types\` option.`);
-  }
-}
 
 /**
  * Applies the triples of one parsed document (see fix-up.ts). Throws anything if it is malformed.

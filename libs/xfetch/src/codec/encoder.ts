@@ -1,11 +1,10 @@
-import { types } from 'node:util';
 import { type ClassInfo, USE_TYPES } from './class-info.js';
 import { CUSTOM_MARK, Fix } from './fix-up.js';
 import type { KnownClasses } from './known-classes.js';
 import { LEAVES } from './leaves.js';
-import { encodeCustom, isDense, kindOf, membersOf, refuseSymbolKeys } from './object-kind.js';
-import { MAX_DEPTH, Refusal, refusePrimitive } from './refusal.js';
-import { ShapeCache } from './shape-cache.js';
+import { isDense, kindOf, membersOf, refuseSymbolKeys } from './object-kind.js';
+import { type Collection, MAX_DEPTH, Refusal, refusePrimitive } from './refusal.js';
+import { encodeCustom } from './type-registry.js';
 
 type Key = string | number;
 
@@ -17,63 +16,50 @@ interface Place {
   triple: number | undefined;
 }
 
-// oxlint-disable-next-line no-control-regex
-const NEEDS_ESCAPE = /["\\\0-\x1f\ud800-\udfff]/;
-const layouts = new ShapeCache<{ keys: readonly string[]; labels: string[] }>();
-
-function quote(text: string): string {
-  return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`;
-}
-
-/** Writes one value in the form that fix-up.ts describes. Throws a Refusal for whatever would not come back the same. */
+/**
+ * Turns one value into the document that fix-up.ts describes, ready for JSON.stringify. Whatever JSON can say as it
+ * stands is only checked, not copied. Throws a Refusal for whatever would not come back the same.
+ */
 export class Encoder {
   private readonly places = new Map<object, Place>();
   private readonly names: string[] = [];
-  private fixUps = '';
-  private triples = 0;
+  private readonly output: unknown[] = [null];
 
   constructor(private readonly classes: KnownClasses) {}
 
-  document(value: unknown, depth = 0): string {
-    const data = this.value(value, { owner: undefined, key: 0, depth, triple: 0 }, 0);
-    return `[${data}${this.fixUps}]`;
+  document(value: unknown, depth = 0): unknown[] {
+    this.output[0] = this.value(value, { owner: undefined, key: 0, depth, triple: 0 }, 0);
+    return this.output;
   }
 
-  private value(value: unknown, owner: Place, key: Key): string {
-    switch (typeof value) {
-      case 'string':
-        return quote(value);
-      case 'boolean':
-        return value ? 'true' : 'false';
-      case 'number':
-        if (Number.isFinite(value) && !Object.is(value, -0)) return `${value}`;
-        this.fix(owner, key, Fix.Number);
-        return value === 0 ? '"-0"' : `"${value}"`;
-      case 'bigint':
-        this.fix(owner, key, Fix.BigInt);
-        return `"${value.toString(16)}"`;
-      case 'undefined':
-        this.fix(owner, key, Fix.Undefined);
-        return 'null';
-      case 'object':
-        return value === null ? 'null' : this.object(value, owner, key);
-      default:
-        throw refusePrimitive(value);
+  private value(value: unknown, owner: Place, key: Key): unknown {
+    if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value;
+    if (typeof value === 'object') return this.object(value, owner, key);
+    if (typeof value === 'number') {
+      if (Number.isFinite(value) && !Object.is(value, -0)) return value;
+      this.fix(owner, key, Fix.Number);
+      return value === 0 ? '-0' : `${value}`;
     }
+    if (typeof value === 'bigint') {
+      this.fix(owner, key, Fix.BigInt);
+      return value.toString(16);
+    }
+    if (value !== undefined) throw refusePrimitive(value);
+    this.fix(owner, key, Fix.Undefined);
+    return null;
   }
 
-  private object(value: object, owner: Place, key: Key): string {
+  private object(value: object, owner: Place, key: Key): unknown {
     const earlier = this.places.get(value);
     if (earlier) {
       this.fix(owner, key, -this.tripleOf(earlier));
-      return 'null';
+      return null;
     }
     if (owner.depth >= MAX_DEPTH) throw Refusal.tooDeep();
     const place: Place = { owner, key, depth: owner.depth + 1, triple: undefined };
     this.places.set(value, place);
 
     const kind = kindOf(value, this.classes.registry);
-    if (kind.kind !== 'custom' && types.isProxy(value)) throw new Refusal('a Proxy', USE_TYPES);
     switch (kind.kind) {
       case 'plain':
         return this.record(value, place);
@@ -82,18 +68,18 @@ export class Encoder {
         return this.record(value, place);
       case 'instance':
         place.triple = this.fix(owner, key, this.classFix(kind));
-        return this.record(value, place);
+        return 'toJSON' in value ? { ...this.record(value, place) } : this.record(value, place);
       case 'array':
         if (isDense(value as unknown[])) return this.list(value, value as unknown[], place);
         place.triple = this.fix(owner, key, Fix.SparseArray);
-        return this.record(value, place);
+        return { ...this.record(value, place), length: (value as unknown[]).length };
       case 'map':
       case 'set':
         place.triple = this.fix(owner, key, kind.kind === 'map' ? Fix.Map : Fix.Set);
         return this.list(value, membersOf(value, kind.kind), place, kind.kind);
       case 'leaf':
         place.triple = this.fix(owner, key, Fix.FirstLeaf + LEAVES.indexOf(kind));
-        return JSON.stringify(kind.write(value));
+        return kind.write(value);
       case 'custom':
         place.triple = this.fix(owner, key, this.nameFix(CUSTOM_MARK + kind.name));
         try {
@@ -104,37 +90,37 @@ export class Encoder {
     }
   }
 
-  private record(record: object, place: Place): string {
+  private record(record: object, place: Place): object {
     refuseSymbolKeys(record);
-    const keys = Object.getOwnPropertyNames(record);
-    const { labels } =
-      layouts.get(keys) ?? layouts.add({ keys, labels: keys.map((key, i) => `${i ? ',' : ''}${quote(key)}:`) });
-    let text = '{';
-    let i = 0;
+    let copy: Record<string, unknown> | undefined;
+    let key = '';
     try {
-      for (; i < keys.length; i++) {
-        const property = Object.getOwnPropertyDescriptor(record, keys[i])!;
-        if (!('value' in property)) throw new Refusal('a getter or setter of the object itself', USE_TYPES);
-        if (!property.enumerable && !(keys[i] === 'length' && Array.isArray(record))) {
-          throw new Refusal('a non-enumerable property', USE_TYPES);
-        }
-        text += labels[i] + this.value(property.value, place, keys[i]);
+      for (key of Object.getOwnPropertyNames(record)) {
+        if (key === 'length' && Array.isArray(record)) continue;
+        const property = Object.getOwnPropertyDescriptor(record, key)!;
+        if (property.writable === undefined) throw new Refusal('a getter or setter of the object itself', USE_TYPES);
+        if (!property.enumerable) throw new Refusal('a non-enumerable property', USE_TYPES);
+        const data = this.value(property.value, place, key);
+        if (data !== property.value) (copy ??= { ...record })[key] = data;
       }
     } catch (error) {
-      throw Refusal.from(error).under(record, keys[i]);
+      throw Refusal.from(error).under(record, key);
     }
-    return `${text}}`;
+    return copy ?? record;
   }
 
-  private list(source: object, items: readonly unknown[], place: Place, collection?: 'map' | 'set'): string {
-    let text = '[';
+  private list(source: object, items: readonly unknown[], place: Place, collection?: Collection): readonly unknown[] {
+    let copy: unknown[] | undefined;
     let i = 0;
     try {
-      for (; i < items.length; i++) text += (i ? ',' : '') + this.value(items[i], place, i);
+      for (; i < items.length; i++) {
+        const data = this.value(items[i], place, i);
+        if (data !== items[i]) (copy ??= [...items])[i] = data;
+      }
     } catch (error) {
-      throw collection ? Refusal.from(error).inside(source, collection, i) : Refusal.from(error).under(source, i);
+      throw Refusal.from(error).at(source, i, collection);
     }
-    return `${text}]`;
+    return copy ?? items;
   }
 
   private classFix(info: ClassInfo): Key {
@@ -146,13 +132,12 @@ export class Encoder {
     const index = this.names.indexOf(name);
     if (index >= 0) return Fix.FirstName + index;
     this.names.push(name);
-    return quote(name);
+    return name;
   }
 
+  /** Adds a triple and returns its number. */
   private fix(owner: Place, key: Key, fix: Key): number {
-    const ownerTriple = this.tripleOf(owner);
-    this.fixUps += `,${ownerTriple},${typeof key === 'string' ? quote(key) : key},${fix}`;
-    return ++this.triples;
+    return (this.output.push(this.tripleOf(owner), key, fix) - 1) / 3;
   }
 
   private tripleOf(place: Place): number {

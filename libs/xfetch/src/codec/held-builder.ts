@@ -1,5 +1,6 @@
 import { lineageOf } from './class-info.js';
-import { type Decoder, malformed } from './decoder.js';
+import { malformed } from './codec-error.js';
+import type { Decoder } from './decoder.js';
 import {
   arrayBytes,
   collectionBytes,

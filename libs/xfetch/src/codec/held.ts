@@ -1,7 +1,5 @@
-import { decodeCustom } from './decoder.js';
-import type { Made, Template } from './templates.js';
-import { NO_SLOT } from './templates.js';
-import type { Custom } from './type-registry.js';
+import { type Made, NO_SLOT, type Template } from './templates.js';
+import { type Custom, decodeCustom } from './type-registry.js';
 
 /** A decoded value, kept ready for any number of callers. */
 export interface Held {

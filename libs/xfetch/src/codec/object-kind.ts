@@ -1,7 +1,8 @@
+import { inspect, types } from 'node:util';
 import { type ClassInfo, lineageOf, USE_TYPES } from './class-info.js';
 import { type Leaf, LEAF_BY_NAME } from './leaves.js';
 import { hasAddedProperties } from './lock.js';
-import { Refusal } from './refusal.js';
+import { type Collection, Refusal } from './refusal.js';
 import type { Custom, TypeRegistry } from './type-registry.js';
 
 export type ObjectKind = ClassInfo | Custom | Leaf | { readonly kind: 'plain' | 'bare' | 'array' | 'map' | 'set' };
@@ -10,12 +11,17 @@ const ARRAY: ObjectKind = { kind: 'array' };
 const MAP: ObjectKind = { kind: 'map' };
 const SET: ObjectKind = { kind: 'set' };
 
+/** From this length on, listing an array's indices takes longer than `inspect` does. */
+const LONG_ARRAY = 64;
+const NAMES_ONLY = { showHidden: true, maxArrayLength: 0, depth: 0, customInspect: false };
+
 /** Decides how an object is taken apart, for values and keys alike. Throws a Refusal if it cannot be. */
 export function kindOf(value: object, registry: TypeRegistry): ObjectKind {
   const prototype = Object.getPrototypeOf(value) as object | null;
-  if (prototype === Array.prototype && Array.isArray(value)) return ARRAY;
   const custom = registry.customFor(value, prototype);
   if (custom) return custom;
+  if (types.isProxy(value)) throw new Refusal('a Proxy', 'Copy what it stands for into plain data');
+  if (prototype === Array.prototype && Array.isArray(value)) return ARRAY;
   const lineage = lineageOf(prototype);
   if (lineage.kind === 'opaque') throw new Refusal(lineage.what, lineage.fix);
   if (lineage.kind === 'built-in') return builtInKind(value, lineage.name);
@@ -35,10 +41,16 @@ function builtInKind(value: object, name: string): ObjectKind {
   throw new Refusal(`a ${name} with properties of its own`, 'Move them to an object beside it');
 }
 
-/** Whether an array is just its items. Own keys come in order: the indices, `length`, then whatever was added. */
+/** Whether an array is just its items, with no holes and no added properties. */
 export function isDense(array: readonly unknown[]): boolean {
+  const { length } = array;
+  // Only `inspect` can list an array's names without its indices. If its wording changes, the check below decides.
+  if (length >= LONG_ARRAY && !array.includes(undefined)) {
+    if (inspect(array, NAMES_ONLY) === `[ ... ${length} more items, [length]: ${length} ]`) return true;
+  }
+  // Own keys come in order: the indices, `length`, then whatever was added.
   const keys = Reflect.ownKeys(array);
-  return keys.length === array.length + 1 && keys[array.length] === 'length';
+  return keys.length === length + 1 && keys[length] === 'length';
 }
 
 export function refuseSymbolKeys(value: object): void {
@@ -46,17 +58,9 @@ export function refuseSymbolKeys(value: object): void {
 }
 
 /** A Set's values, or a Map's keys and values in turn. */
-export function membersOf(collection: object, kind: 'map' | 'set'): unknown[] {
+export function membersOf(collection: object, kind: Collection): unknown[] {
   if (kind === 'set') return [...(collection as Set<unknown>)];
   const members: unknown[] = [];
   for (const [key, value] of collection as Map<unknown, unknown>) members.push(key, value);
   return members;
-}
-
-export function encodeCustom(custom: Custom, value: object): unknown {
-  try {
-    return custom.encode(value);
-  } catch {
-    throw new Refusal(`a ${custom.name} whose \`encode\` threw an error`, 'Mend its entry in the `types` option');
-  }
 }

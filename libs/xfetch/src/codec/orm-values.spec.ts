@@ -1,11 +1,19 @@
 import 'reflect-metadata';
-import { PGlite } from '@electric-sql/pglite';
-import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
 import { Exclude, instanceToPlain } from 'class-transformer';
 import { Decimal } from 'decimal.js';
 import mongoose from 'mongoose';
 import pg from 'pg';
-import { Column, DataSource, Entity, ManyToOne, OneToMany, PrimaryGeneratedColumn, type Relation } from 'typeorm';
+import {
+  BaseEntity,
+  Column,
+  DataSource,
+  Entity,
+  ManyToOne,
+  OneToMany,
+  PrimaryGeneratedColumn,
+  type Relation,
+} from 'typeorm';
+import { startPostgres } from '../../../../scripts/servers/index.js';
 import { canonical } from './canonical.js';
 import { type TypeOption, TypeRegistry } from './type-registry.js';
 import { ValueCodec } from './value-codec.js';
@@ -27,7 +35,7 @@ class Author {
 }
 
 @Entity()
-class Post {
+class Post extends BaseEntity {
   @PrimaryGeneratedColumn() id!: number;
   @Column('text') title!: string;
   @ManyToOne(() => Author, (author) => author.posts) author!: Relation<Author>;
@@ -35,15 +43,11 @@ class Post {
 
 describe('TypeORM entities', () => {
   it('come back as instances, with their relations and with @Exclude still in force', async () => {
-    const db = await PGlite.create();
-    const server = new PGLiteSocketServer({ db, host: '127.0.0.1', port: 0 });
-    await server.start();
-    const url = `postgres://postgres@${server.getServerConn()}/postgres`;
+    const server = await startPostgres();
     const source = new DataSource({
       type: 'postgres',
       driver: pg,
-      url,
-      poolSize: 1,
+      url: server.url,
       entities: [Author, Post],
       synchronize: true,
     });
@@ -65,7 +69,6 @@ describe('TypeORM entities', () => {
     } finally {
       if (source.isInitialized) await source.destroy();
       await server.stop();
-      await db.close();
     }
   });
 });

@@ -5,6 +5,8 @@ export const MAX_DEPTH = 500;
 
 const PATH_STEPS_SHOWN = 12;
 
+export type Collection = 'map' | 'set';
+
 /** Thrown inside a walk over a value. It gathers its path as it unwinds, so a walk that succeeds pays for no path. */
 export class Refusal extends Error {
   private steps: { owner: object; step: string }[] = [];
@@ -27,16 +29,15 @@ export class Refusal extends Error {
     return new Refusal('unreadable: reading it threw an error', 'Use plain data of a moderate size');
   }
 
-  /** Records that the refused value was reached from `owner` by its property `key`, or as its item number `key`. */
-  under(owner: object, key: string | number): this {
-    if (typeof key === 'number') return this.through(owner, `[${key}]`);
+  /** Records that the refused value was reached from `owner` by its property `key`. */
+  under(owner: object, key: string): this {
     return this.through(owner, looksLikeName(key) ? `.${key}` : '[?]');
   }
 
-  /** The same for a Map or Set, whose `index`th flattened member is named by position alone. */
-  inside(owner: object, kind: 'map' | 'set', index: number): this {
-    if (kind === 'set') return this.through(owner, `.values()[${index}]`);
-    return this.through(owner, `.${index % 2 ? 'values' : 'keys'}()[${index >> 1}]`);
+  /** The same for an item. The flattened members of a Map or Set are named by position alone, as keys are data. */
+  at(owner: object, index: number, collection?: Collection): this {
+    if (collection === 'map') return this.through(owner, `.${index % 2 ? 'values' : 'keys'}()[${index >> 1}]`);
+    return this.through(owner, `${collection ? '.values()' : ''}[${index}]`);
   }
 
   through(owner: object, step: string): this {

@@ -1,4 +1,6 @@
 import { type Class, type ClassInfo, lineageOf } from './class-info.js';
+import { CodecError } from './codec-error.js';
+import { Refusal } from './refusal.js';
 
 /** Tells the cache how to take an instance apart and rebuild it, for classes that are more than their properties. */
 // oxlint-disable-next-line typescript/no-explicit-any -- one list holds many types, and no callback may be rejected
@@ -60,6 +62,22 @@ export class TypeRegistry {
     const candidates = this.customs.get(prototype);
     if (!candidates || !Object.hasOwn(value, 'constructor')) return candidates?.[0];
     return candidates.find(({ type }) => type === value.constructor);
+  }
+}
+
+export function encodeCustom(custom: Custom, value: object): unknown {
+  try {
+    return custom.encode(value);
+  } catch {
+    throw new Refusal(`a ${custom.name} whose \`encode\` threw an error`, 'Mend its entry in the `types` option');
+  }
+}
+
+export function decodeCustom(custom: Custom, data: unknown): unknown {
+  try {
+    return custom.decode(data);
+  } catch {
+    throw new CodecError(`The \`decode\` of ${custom.name} threw an error. Mend its entry in the \`types\` option.`);
   }
 }
 

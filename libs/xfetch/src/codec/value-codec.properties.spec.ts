@@ -12,10 +12,12 @@ const cannotBeLocked = (object: object) =>
   ArrayBuffer.isView(object) || object instanceof RegExp || object instanceof URL;
 
 describe('any supported value', () => {
-  it('is the same after UTF-8, on another codec', () => {
+  it('is the same after UTF-8, on another codec, and is left as it was', () => {
     fc.assert(
       fc.property(arbitraryValue, (value) => {
-        expect(portrait(reader.decode(overTheWire(value)))).toEqual(portrait(value));
+        const before = portrait(value);
+        expect(portrait(reader.decode(overTheWire(value)))).toEqual(before);
+        expect(portrait(value)).toEqual(before);
       }),
       runs,
     );

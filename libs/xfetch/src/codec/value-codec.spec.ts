@@ -28,6 +28,8 @@ function refusalOf(value: unknown, codec = codecWith()): string {
   throw new Error('The value was accepted');
 }
 
+const longArray = () => Array.from({ length: 100 }, (_, i) => i);
+
 function nested(depth: number, wrap: (inner: unknown) => unknown): unknown {
   let value: unknown = 1;
   for (let i = 0; i < depth; i++) value = wrap(value);
@@ -51,6 +53,11 @@ describe('a supported value', () => {
     ['a URL', new URL('https://example.com/a?b#c')],
     ['an array with holes', Object.assign([], { 2: 'x', length: 5 })],
     ['an array with a hole and a name', Object.assign([], { 1: 'x', total: 7 })],
+    ['a long array with a name', Object.assign(longArray(), { total: 7 })],
+    ['a long array with a hole at its end', Object.assign(longArray(), { length: 101 })],
+    ['a long array with special items', [...longArray(), undefined, -0, 1n]],
+    ['an own toJSON that is data', { toJSON: 'text', at: new Date(1) }],
+    ['an own __proto__ that JSON cannot say', Object.fromEntries([['__proto__', new Date(1)]])],
     ['a null prototype', Object.assign(Object.create(null), { a: 1 })],
     ['an own __proto__', JSON.parse('{"__proto__":{"admin":true}}')],
     ['property order', { z: 1, a: 2, m: 3 }],
@@ -147,6 +154,8 @@ describe('a value that cannot be rebuilt', () => {
     [Object.defineProperty({}, 'a', { get: () => 1, enumerable: true }), 'value.a is a getter'],
     [Object.defineProperty({}, 'a', { value: 1 }), 'value.a is a non-enumerable'],
     [Object.defineProperty([1], 'meta', { value: 1 }), 'value.meta is a non-enumerable'],
+    [Object.defineProperty(longArray(), 'meta', { value: 1 }), 'value.meta is a non-enumerable'],
+    [Object.assign(longArray(), { [Symbol('s')]: 1 }), 'symbol keys'],
     [Object.assign(new Date(), { zone: 'UTC' }), 'Date with properties'],
     [Object.assign(new Map(), { total: 1 }), 'Map with properties'],
     [Object.assign(Buffer.alloc(2), { type: 'png' }), 'Buffer with properties'],

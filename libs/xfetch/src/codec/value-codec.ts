@@ -1,12 +1,12 @@
 import { lineageOf } from './class-info.js';
-import { CodecError } from './codec-error.js';
-import { decodeCustom, Decoder, malformed } from './decoder.js';
+import { CodecError, malformed } from './codec-error.js';
+import { Decoder } from './decoder.js';
 import { Encoder } from './encoder.js';
 import { HeldBuilder } from './held-builder.js';
 import { CustomTemplate, type Held } from './held.js';
 import { KnownClasses } from './known-classes.js';
 import { Refusal } from './refusal.js';
-import type { Custom, TypeRegistry } from './type-registry.js';
+import { type Custom, decodeCustom, type TypeRegistry } from './type-registry.js';
 
 export type { Held };
 
@@ -33,7 +33,7 @@ export class ValueCodec {
   /** The text is well formed, so it survives UTF-8. The classes in the value become known. */
   encode(value: unknown): string {
     try {
-      return new Encoder(this.classes).document(value);
+      return JSON.stringify(new Encoder(this.classes).document(value));
     } catch (error) {
       throw Refusal.from(error).toError('value');
     }
