@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { isDeepStrictEqual } from 'node:util';
+import { runInNewContext } from 'node:vm';
 import { Animal, arbitraryTree, Dog } from '../../../../test/support/arbitrary-value.js';
-import { canonical, canonicalList } from './canonical.js';
+import { canonical, canonicalList, KeyWriter } from './canonical.js';
 import { CodecError } from './codec-error.js';
 import { TypeRegistry } from './type-registry.js';
 import { ValueCodec } from './value-codec.js';
@@ -73,6 +74,17 @@ describe('canonical text', () => {
       }),
       runs,
     );
+  });
+
+  it('is refused for a second class of one name, except by the writer of another method', () => {
+    const [Cheapest, Newest] = runInNewContext(
+      '[class Sort { by() { return 1; } }, class Sort { by() { return 2; } }]',
+    );
+    const writer = new KeyWriter(registry);
+    expect(writer.list([new Cheapest()])).toBe('Sort{}');
+    expect(() => writer.list([new Newest()])).toThrow(/^arguments\[0\] .* two different classes named Sort\. Rename/);
+    expect(writer.list([new Cheapest()])).toBe('Sort{}');
+    expect(new KeyWriter(registry).list([new Newest()])).toBe('Sort{}');
   });
 
   it('takes a parsed query string for an object with no prototype', () => {

@@ -1,4 +1,5 @@
 /// <reference lib="es2024.string" />
+import type { ClassInfo } from './class-info.js';
 import { isDense, kindOf, membersOf, refuseSymbolKeys } from './object-kind.js';
 import { type Collection, MAX_DEPTH, Refusal, refusePrimitive } from './refusal.js';
 import { ShapeCache } from './shape-cache.js';
@@ -17,109 +18,127 @@ const LENGTH_PREFIXES = Array.from({ length: 128 }, (_, length) => `${length}:`)
 const layouts = new ShapeCache<Layout>();
 
 /**
- * Well-formed text that unequal values never share, whatever the order of their properties. It can be read in only one
- * way, because a string is preceded by its length and everything else is bracketed or free of commas:
+ * Writes well-formed text that unequal values never share, whatever the order of their properties. It can be read in
+ * only one way, because a string is preceded by its length and everything else is bracketed or free of commas:
  *
  *     42    5:hello    7n    [T,F,N,U]    {page=2,sort=4:name}    Query{page=2}    Date(0)    Set[1]    @Decimal(3:1.5)
  *
- * Throws a CodecError for what cannot form a key.
+ * A class is written as its name, which every pod and deploy agrees on, so a writer refuses a second class of one name.
+ * Keep one writer for all the calls of a method. Throws a CodecError for what cannot form a key.
  */
-export function canonical(value: unknown, registry: TypeRegistry): string {
-  try {
-    return write(value, registry, 0);
-  } catch (error) {
-    throw Refusal.from(error).toError('value');
-  }
-}
+export class KeyWriter {
+  private classes: Map<string, ClassInfo> | undefined;
 
-/** The same for the arguments of a call. */
-export function canonicalList(values: readonly unknown[], registry: TypeRegistry): string {
-  try {
-    return writeItems(values, values, registry, 0);
-  } catch (error) {
-    throw Refusal.from(error).toError('arguments');
-  }
-}
+  constructor(private readonly registry: TypeRegistry) {}
 
-function write(value: unknown, registry: TypeRegistry, depth: number): string {
-  if (typeof value === 'string')
-    return value.isWellFormed() ? lengthPrefix(value.length) + value : JSON.stringify(value);
-  if (typeof value === 'number') return value === 0 && 1 / value < 0 ? '-0' : `${value}`;
-  if (typeof value === 'boolean') return value ? 'T' : 'F';
-  if (value === undefined) return 'U';
-  if (value === null) return 'N';
-  if (typeof value === 'bigint') return `${value}n`;
-  if (typeof value !== 'object') throw refusePrimitive(value);
-  if (depth >= MAX_DEPTH) throw Refusal.tooDeep();
-  return writeObject(value, registry, depth + 1);
-}
-
-function writeObject(value: object, registry: TypeRegistry, depth: number): string {
-  const kind = kindOf(value, registry);
-  switch (kind.kind) {
-    case 'plain':
-      return writeRecord(value, registry, depth);
-    case 'bare':
-      return `!${writeRecord(value, registry, depth)}`;
-    case 'instance':
-      return writeName(kind.name) + writeRecord(value, registry, depth);
-    case 'array':
-      if (!isDense(value as unknown[])) return `#${writeRecord(value, registry, depth)}`;
-      return `[${writeItems(value, value as unknown[], registry, depth)}]`;
-    case 'map':
-    case 'set': {
-      const members = writeItems(value, membersOf(value, kind.kind), registry, depth, kind.kind);
-      return `${kind.kind === 'map' ? 'Map' : 'Set'}[${members}]`;
+  value(value: unknown): string {
+    try {
+      return this.write(value, 0);
+    } catch (error) {
+      throw Refusal.from(error).toError('value');
     }
-    case 'leaf':
-      return `${kind.name}(${write(kind.write(value), registry, depth)})`;
-    case 'custom':
-      try {
-        return `@${writeName(kind.name)}(${write(encodeCustom(kind, value), registry, depth)})`;
-      } catch (error) {
-        throw Refusal.from(error).through(value, '');
+  }
+
+  /** For the arguments of a call. */
+  list(values: readonly unknown[]): string {
+    try {
+      return this.writeItems(values, values, 0);
+    } catch (error) {
+      throw Refusal.from(error).toError('arguments');
+    }
+  }
+
+  private write(value: unknown, depth: number): string {
+    if (typeof value === 'string')
+      return value.isWellFormed() ? lengthPrefix(value.length) + value : JSON.stringify(value);
+    if (typeof value === 'number') return value === 0 && 1 / value < 0 ? '-0' : `${value}`;
+    if (typeof value === 'boolean') return value ? 'T' : 'F';
+    if (value === undefined) return 'U';
+    if (value === null) return 'N';
+    if (typeof value === 'bigint') return `${value}n`;
+    if (typeof value !== 'object') throw refusePrimitive(value);
+    if (depth >= MAX_DEPTH) throw Refusal.tooDeep();
+    return this.writeObject(value, depth + 1);
+  }
+
+  private writeObject(value: object, depth: number): string {
+    const kind = kindOf(value, this.registry);
+    switch (kind.kind) {
+      case 'plain':
+        return this.writeRecord(value, depth);
+      case 'bare':
+        return `!${this.writeRecord(value, depth)}`;
+      case 'instance':
+        return this.writeClass(kind) + this.writeRecord(value, depth);
+      case 'array':
+        if (!isDense(value as unknown[])) return `#${this.writeRecord(value, depth)}`;
+        return `[${this.writeItems(value, value as unknown[], depth)}]`;
+      case 'map':
+      case 'set': {
+        const members = this.writeItems(value, membersOf(value, kind.kind), depth, kind.kind);
+        return `${kind.kind === 'map' ? 'Map' : 'Set'}[${members}]`;
       }
+      case 'leaf':
+        return `${kind.name}(${this.write(kind.write(value), depth)})`;
+      case 'custom':
+        try {
+          return `@${writeName(kind.name)}(${this.write(encodeCustom(kind, value), depth)})`;
+        } catch (error) {
+          throw Refusal.from(error).through(value, '');
+        }
+    }
+  }
+
+  /** Getters and non-enumerable properties count too: the method can read them. */
+  private writeRecord(record: object, depth: number): string {
+    refuseSymbolKeys(record);
+    const keys = Object.getOwnPropertyNames(record);
+    if (keys.length === 0) return '{}';
+    const { sorted, labels } = layouts.get(keys) ?? layouts.add(layOut(keys));
+    let text = '';
+    let i = 0;
+    try {
+      for (; i < sorted.length; i++) {
+        text += labels[i] + this.write((record as Record<string, unknown>)[sorted[i]], depth);
+        if (text.length > MAX_OBJECT_LENGTH) throw tooLong();
+      }
+    } catch (error) {
+      throw Refusal.from(error).under(record, sorted[i]);
+    }
+    return `${text}}`;
+  }
+
+  private writeItems(source: object, items: readonly unknown[], depth: number, collection?: Collection): string {
+    let text = '';
+    let i = 0;
+    try {
+      for (; i < items.length; i++) {
+        const item = this.write(items[i], depth);
+        text = i === 0 ? item : `${text},${item}`;
+        if (text.length > MAX_OBJECT_LENGTH) throw tooLong();
+      }
+    } catch (error) {
+      throw Refusal.from(error).at(source, i, collection);
+    }
+    return text;
+  }
+
+  private writeClass(info: ClassInfo): string {
+    const known = (this.classes ??= new Map<string, ClassInfo>()).get(info.name);
+    if (known === undefined) this.classes.set(info.name, info);
+    else if (known !== info) throw Refusal.namesake(info.name);
+    return writeName(info.name);
   }
 }
 
-/** Getters and non-enumerable properties count too: the method can read them. */
-function writeRecord(record: object, registry: TypeRegistry, depth: number): string {
-  refuseSymbolKeys(record);
-  const keys = Object.getOwnPropertyNames(record);
-  if (keys.length === 0) return '{}';
-  const { sorted, labels } = layouts.get(keys) ?? layouts.add(layOut(keys));
-  let text = '';
-  let i = 0;
-  try {
-    for (; i < sorted.length; i++) {
-      text += labels[i] + write((record as Record<string, unknown>)[sorted[i]], registry, depth);
-      if (text.length > MAX_OBJECT_LENGTH) throw tooLong();
-    }
-  } catch (error) {
-    throw Refusal.from(error).under(record, sorted[i]);
-  }
-  return `${text}}`;
+/** The text of one value, with no memory of earlier ones. */
+export function canonical(value: unknown, registry: TypeRegistry): string {
+  return new KeyWriter(registry).value(value);
 }
 
-function writeItems(
-  source: object,
-  items: readonly unknown[],
-  registry: TypeRegistry,
-  depth: number,
-  collection?: Collection,
-): string {
-  let text = '';
-  let i = 0;
-  try {
-    for (; i < items.length; i++) {
-      const item = write(items[i], registry, depth);
-      text = i === 0 ? item : `${text},${item}`;
-      if (text.length > MAX_OBJECT_LENGTH) throw tooLong();
-    }
-  } catch (error) {
-    throw Refusal.from(error).at(source, i, collection);
-  }
-  return text;
+/** The text of one call's arguments, with no memory of earlier calls. */
+export function canonicalList(values: readonly unknown[], registry: TypeRegistry): string {
+  return new KeyWriter(registry).list(values);
 }
 
 function lengthPrefix(length: number): string {

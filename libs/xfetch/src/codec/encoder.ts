@@ -125,7 +125,7 @@ export class Encoder {
 
   private classFix(info: ClassInfo): Key {
     if (this.classes.learn(info)) return this.nameFix(info.id);
-    throw new Refusal(`an instance of one of two different classes named ${info.name}`, 'Rename one of them');
+    throw Refusal.namesake(info.name);
   }
 
   private nameFix(name: string): Key {

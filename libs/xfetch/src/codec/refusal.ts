@@ -23,6 +23,10 @@ export class Refusal extends Error {
     return new Refusal(`nested more than ${MAX_DEPTH} levels deep`, 'Flatten it');
   }
 
+  static namesake(name: string): Refusal {
+    return new Refusal(`an instance of one of two different classes named ${name}`, 'Rename one of them');
+  }
+
   /** Foreign errors are dropped whole, since their messages tend to quote the value. */
   static from(error: unknown): Refusal {
     if (error instanceof Refusal) return error;

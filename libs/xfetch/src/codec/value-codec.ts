@@ -57,7 +57,7 @@ export class ValueCodec {
   }
 
   private decodeDocument(document: unknown, depth: number): unknown {
-    return new Decoder(this.classes, this.decodeCustom, depth, false).read(document);
+    return new Decoder(this.classes, this.reviveCustom, depth, false).read(document);
   }
 
   private holdDocument(document: unknown, readonly: boolean, depth: number): Held {
@@ -66,7 +66,7 @@ export class ValueCodec {
     return new HeldBuilder(readonly, decoder).build(value, depth);
   }
 
-  private readonly decodeCustom = (custom: Custom, document: unknown, depth: number): unknown =>
+  private readonly reviveCustom = (custom: Custom, document: unknown, depth: number): unknown =>
     decodeCustom(custom, this.decodeDocument(document, depth));
 
   private readonly holdCustom = (custom: Custom, document: unknown, depth: number): CustomTemplate => {
