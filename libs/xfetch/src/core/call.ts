@@ -22,10 +22,16 @@ export interface Source {
   readonly counters: Counters;
 }
 
-/** Where an entry lives. A hit finds it by `index.get(slot)`, without building its key. */
+/** Lets a hit find its entry without building a key. L1 keeps it up to date. */
+export interface Index {
+  set(slot: unknown, entry: Entry): unknown;
+  delete(slot: unknown): unknown;
+}
+
+/** Where an entry lives. */
 export interface Address extends Location {
   readonly source: Source;
-  readonly index: Map<unknown, Entry>;
+  readonly index: Index;
   readonly slot: unknown;
 }
 

@@ -1,6 +1,6 @@
 import type { Content } from '../codec/envelope.js';
 import type { Held } from '../codec/value-codec.js';
-import type { Address, Source } from './call.js';
+import type { Address, Index, Source } from './call.js';
 import type { Timing } from './refresh-rule.js';
 
 /** Shared by the L1 entries that carry one tag, so that invalidating them all is one write. */
@@ -13,6 +13,13 @@ export interface TagCell {
 /** The heap that an entry takes besides its key, tags and value: this object, its boxed numbers and two map slots. */
 const ENTRY_BYTES = 480;
 const TAG_BYTES = 140;
+/** An index has up to one map for each part of a slot. */
+const SLOT_PART_BYTES = 150;
+
+function weighSlot(slot: unknown): number {
+  if (Array.isArray(slot)) return slot.reduce((bytes: number, part) => bytes + SLOT_PART_BYTES + weighSlot(part), 0);
+  return typeof slot === 'string' ? 2 * slot.length : 0;
+}
 
 /** One version of a value on this pod. All times are on the local monotonic clock. */
 export class Entry implements Address, Timing {
@@ -27,7 +34,7 @@ export class Entry implements Address, Timing {
   frozenPromise: Promise<unknown> | undefined = undefined;
 
   readonly source: Source;
-  readonly index: Map<unknown, Entry>;
+  readonly index: Index;
   readonly slot: unknown;
   readonly key: string;
   readonly identity: string;
@@ -89,7 +96,7 @@ export class Entry implements Address, Timing {
 
   weigh(): number {
     let bytes = ENTRY_BYTES + 2 * (this.key.length + (this.payload?.length ?? 0));
-    if (typeof this.slot === 'string') bytes += 2 * this.slot.length;
+    bytes += weighSlot(this.slot);
     for (const tag of this.tags) bytes += TAG_BYTES + tag.length;
     return bytes + (this.copies?.bytes ?? 0) + (this.frozen?.bytes ?? 0);
   }

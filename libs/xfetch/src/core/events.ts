@@ -48,7 +48,8 @@ export class Events {
     // A listener that throws or rejects must not fail the call that it was told of.
     const guarded = (event: CacheEvents[Name]): void => {
       new Promise((resolve) => resolve(listener(event))).catch((error: unknown) => {
-        if (name !== 'notice') this.notice('error', `listener ${name}`, `A '${name}' listener threw ${describe(error)}`);
+        if (name !== 'notice')
+          this.notice('error', `listener ${name}`, `A '${name}' listener threw ${describe(error)}`);
       });
     };
     this.emitter.on(name, guarded);

@@ -48,7 +48,8 @@ export async function fetch(pod: Pod, flight: Flight): Promise<Outcome> {
 
       if (answer.kind === 'found' || answer.kind === 'damaged') {
         const entry = answer.kind === 'found' ? entryOf(call, answer.envelope, sentAt) : undefined;
-        const opened = entry && sentAt < entry.expiresAt + policy.staleWhileRevalidateMs && open(entry, policy.readonly);
+        const opened =
+          entry && sentAt < entry.expiresAt + policy.staleWhileRevalidateMs && open(entry, policy.readonly);
         if (opened) {
           call.source.counters.l2Hits++;
           flight.tags = entry.tags;

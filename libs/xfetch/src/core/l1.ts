@@ -95,6 +95,7 @@ export class L1 {
   }
 
   private remove(entry: Entry): void {
+    entry.quietUntil = -Infinity;
     this.entries.delete(entry.key);
     entry.index.delete(entry.slot);
     this.order.remove(entry);

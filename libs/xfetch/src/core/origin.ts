@@ -17,7 +17,12 @@ export interface Occasion {
 
 type Unstored = Exclude<Settlement, 'stored'>;
 
-const COUNTER_OF = { miss: 'misses', worker: 'workerRefreshes', local: 'localRefreshes', takeover: 'takeovers' } as const;
+const COUNTER_OF = {
+  miss: 'misses',
+  worker: 'workerRefreshes',
+  local: 'localRefreshes',
+  takeover: 'takeovers',
+} as const;
 
 /**
  * The one path from the origin into the cache, for misses, in-process refreshes and jobs: compute, then commit under
@@ -60,7 +65,14 @@ export async function loadFromOrigin(
       // The time before a takeover says nothing of the queue, and would widen the window on every round.
       const waitMs = cause === 'takeover' ? 0 : occasion.waitMs;
       prepared = old
-        ? prepare(pod, call, value, flight.tags, nextEstimateMs(old.computeMs, computeMs), nextEstimateMs(old.waitMs, waitMs))
+        ? prepare(
+            pod,
+            call,
+            value,
+            flight.tags,
+            nextEstimateMs(old.computeMs, computeMs),
+            nextEstimateMs(old.waitMs, waitMs),
+          )
         : prepare(pod, call, value, flight.tags, computeMs, waitMs);
     }
   } catch (error) {

@@ -33,11 +33,9 @@ export class Reader {
   }
 
   /** The short path. It gives `undefined` whenever there is anything to decide, and `read` then does so. */
-  hit(index: Map<unknown, Entry>, slot: unknown, readonly: boolean): Promise<unknown> | undefined {
+  hit(entry: Entry, readonly: boolean): Promise<unknown> | undefined {
     const scope = this.scopes.current();
     if (this.invalidator.inTransaction(scope)) return undefined;
-    const entry = index.get(slot);
-    if (entry === undefined) return undefined;
     const now = this.clock.now();
     if (now >= entry.quietUntil || now >= this.ledger.trustedUntil) return undefined;
     if (entry.checkedIn !== this.l1.generation && !this.l1.recheck(entry)) return undefined;

@@ -39,7 +39,13 @@ export function windowMs(timing: Timing, readGapMs: number, beta: number): numbe
 }
 
 /** Whether a read with `remainingMs` left starts a refresh. Past the last safe moment nothing is left to chance. */
-export function shouldRefresh(timing: Timing, remainingMs: number, readGapMs: number, beta: number, u: number): boolean {
+export function shouldRefresh(
+  timing: Timing,
+  remainingMs: number,
+  readGapMs: number,
+  beta: number,
+  u: number,
+): boolean {
   if (remainingMs > windowMs(timing, readGapMs, beta)) return false;
   return remainingMs <= safeMs(timing) * Math.min(beta, 1) || xfetch(remainingMs, deltaMs(timing, readGapMs), beta, u);
 }

@@ -1,4 +1,5 @@
 import type { Entry } from './entry.js';
+import { fingerprint } from './fingerprint.js';
 
 const SMALL_SHARE = 0.1;
 const MOST_CREDIT = 3;
@@ -32,13 +33,6 @@ class Fifo {
     this.size--;
     this.bytes -= entry.bytes;
   }
-}
-
-/** FNV-1a, cut to a small integer so that a ghost holds no heap object. */
-function fingerprint(key: string): number {
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < key.length; i++) hash = Math.imul(hash ^ key.charCodeAt(i), 0x01000193);
-  return hash >> 2;
 }
 
 /**

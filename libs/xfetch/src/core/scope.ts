@@ -52,7 +52,6 @@ export class Scopes {
     return this.openCount === 0 ? undefined : this.storage.getStore();
   }
 
-
   run<T>(scope: Scope, work: () => T): T {
     return scope.open ? this.storage.run(scope, work) : work();
   }

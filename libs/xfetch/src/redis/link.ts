@@ -1,0 +1,90 @@
+import type { Client } from './connection.js';
+import { type Reply, type ScriptName, SCRIPTS } from './scripts.js';
+import type { Shard } from './shard.js';
+
+const TICKS_PER_TIMEOUT = 10;
+
+type Scripted = Client & Record<ScriptName, (metaKey: string, ...args: unknown[]) => Promise<Reply>>;
+
+/** The requests that one shard has yet to answer. */
+interface Debt {
+  readonly waiting: Set<(reply: undefined) => void>;
+  silentTicks: number;
+}
+
+/**
+ * Runs scripts on the current connection, and notices when it falls silent. Silence is counted in timer ticks rather
+ * than measured: a blocked event loop makes one late tick, and reads its sockets before the next.
+ */
+export class Link {
+  private client: Scripted | undefined;
+  private readonly debts = new Map<Shard, Debt>();
+  private timer: NodeJS.Timeout | undefined;
+  private bytesRead = 0;
+
+  constructor(
+    private readonly timeoutMs: number,
+    private readonly failed: (error: unknown) => void,
+  ) {}
+
+  attach(client: Client): void {
+    for (const [name, lua] of Object.entries(SCRIPTS)) client.defineCommand(name, { numberOfKeys: 1, lua });
+    this.client = client as Scripted;
+  }
+
+  /** Answers all who wait with `undefined`. */
+  detach(): void {
+    this.client = undefined;
+    for (const { waiting } of this.debts.values()) for (const resolve of waiting) resolve(undefined);
+    this.debts.clear();
+  }
+
+  owes(shard: Shard): boolean {
+    return (this.debts.get(shard)?.waiting.size ?? 0) > 0;
+  }
+
+  /** Gives `undefined` when the script may or may not have run. The shard hears of a reply before the caller does. */
+  run(shard: Shard, script: ScriptName, args: readonly unknown[]): Promise<Reply | undefined> {
+    const { client } = this;
+    if (!client) return Promise.resolve(undefined);
+    let debt = this.debts.get(shard);
+    if (!debt) this.debts.set(shard, (debt = { waiting: new Set(), silentTicks: 0 }));
+    this.timer ??= this.nextTick();
+
+    return new Promise((resolve) => {
+      debt.waiting.add(resolve);
+      const answered = (reply: Reply): void => {
+        if (this.client !== client) return;
+        debt.waiting.delete(resolve);
+        debt.silentTicks = 0;
+        shard.absorb(reply);
+        resolve(reply);
+      };
+      client[script](shard.metaKey, shard.epoch, shard.seq, args).then(answered, (error: unknown) => {
+        if (this.client === client) this.failed(error);
+      });
+    });
+  }
+
+  private nextTick(): NodeJS.Timeout {
+    return setTimeout(() => this.tick(), this.timeoutMs / TICKS_PER_TIMEOUT).unref();
+  }
+
+  private tick(): void {
+    this.timer = undefined;
+    // A large reply that is still arriving is not silence.
+    const bytesRead = this.client && 'stream' in this.client ? this.client.stream.bytesRead : 0;
+    const receiving = bytesRead !== this.bytesRead;
+    this.bytesRead = bytesRead;
+
+    for (const debt of this.debts.values()) {
+      if (debt.waiting.size === 0) continue;
+      debt.silentTicks = receiving ? 1 : debt.silentTicks + 1;
+      // One tick short, as timers run late.
+      if (debt.silentTicks >= TICKS_PER_TIMEOUT - 1) {
+        return this.failed(new Error(`no answer within redisTimeout (${this.timeoutMs} ms)`));
+      }
+      this.timer ??= this.nextTick();
+    }
+  }
+}

@@ -1,0 +1,209 @@
+import { ENVELOPE_FORMAT } from '../codec/envelope.js';
+import { ANY_VERSION, LEASE_MS, LOG_LENGTH } from '../core/store.js';
+import { LEASE_RECORD_MS, META_TTL_MS, PRELUDE, PUT } from './lua.js';
+
+const LOG_TTL_MS = 5 * 60_000;
+const OPEN_MS = 5000;
+const WORKER_TTL_MS = 3000;
+
+/**
+ * Reads or leases. Takes the first token, JSON of the claims that are not plain (by position), and the keys. Gives the
+ * seq that its leases are fenced from, then for each key a record, a code, or [code, retryMs, old record].
+ */
+const claim = `${PRELUDE}
+local ABSENT, LEASED, BUSY, FULL = 0, 1, 2, 3
+local records = redis.call('MGET', metaKey, unpack(ARGV, 5))
+begin(records[1])
+local specials = ARGV[4] ~= '' and cjson.decode(ARGV[4])
+local head, nowText = '${ENVELOPE_FORMAT} ' .. epoch .. ' ', string.format('%d', now)
+local reply, markers, leaseTail = header(), {}, nil
+reply[5] = seq
+
+local function stands(record)
+  if not record or string.sub(record, 1, 16) ~= head then return false end
+  if string.byte(record, 31) == 45 then return true end
+  local tags, stamp = string.match(record, '^(%S+) (%d+) ', 31)
+  if not tags then return false end
+  stamp = tonumber(stamp)
+  for tag in string.gmatch(tags, '[^,]+') do
+    markers[tag] = markers[tag] or tonumber(redis.call('GET', prefix .. epoch .. ':' .. tag) or '') or math.huge
+    if markers[tag] > stamp then return false end
+  end
+  return true
+end
+
+-- While an invalidation is on its way to other shards, a load could still read what it outdates.
+local function horizon()
+  local earliest = seq
+  local open = redis.call('HGETALL', prefix .. 'open')
+  for i = 1, #open, 2 do
+    local deadline, itsEpoch, before = string.match(open[i + 1], '^(%d+) (%d+) (%d+)$')
+    if tonumber(deadline) < now then redis.call('HDEL', prefix .. 'open', open[i])
+    else earliest = math.min(earliest, itsEpoch == epoch and tonumber(before) or -1) end
+  end
+  return earliest
+end
+
+local function lease(key, token, waitingWith)
+  if not leaseTail then
+    leaseTail = string.format(' %d %s %d ', now + ${LEASE_MS}, epoch, seq)
+    if clustered then reply[5] = horizon() end
+  end
+  local leaseKey, mine = key .. ':lease', token .. leaseTail
+  local held = redis.pcall('SET', leaseKey, mine .. '0', 'NX', 'GET', 'PX', '${LEASE_RECORD_MS}')
+  if not held then return LEASED end
+  if type(held) == 'table' then return FULL end
+  local holder, deadline, itsEpoch, itsSeq, waited = string.match(held, '^(%d+) (%d+) (%d+) (%d+) (%d)$')
+  if holder == token or itsEpoch ~= epoch or tonumber(deadline) <= now
+    or (waitingWith and touched(waitingWith, tonumber(itsSeq))) then
+    redis.call('SET', leaseKey, mine .. (waited or '0'), 'PX', '${LEASE_RECORD_MS}')
+    return LEASED
+  end
+  if waitingWith and waited == '0' then redis.call('SETRANGE', leaseKey, #held - 1, '1') end
+  return BUSY, math.min(deadline - now, ${LEASE_MS})
+end
+
+local PLAIN = { lease = 'always' }
+for i = 1, #records - 1 do
+  local claim = specials and specials[tostring(i - 1)] or PLAIN
+  local record = stands(records[i + 1]) and records[i + 1]
+  local usable = record and string.sub(record, 17, 29) > nowText
+  if usable and claim.replacing then
+    usable = claim.replacing ~= ${ANY_VERSION} and claim.replacing ~= tonumber(string.match(record, '^%S+ %d+ %d+ (%d+) ', 31) or '')
+  end
+  if usable then
+    reply[5 + i] = record
+  elseif claim.lease == 'never' or (claim.lease == 'if-present' and not record) then
+    reply[5 + i] = ABSENT
+  else
+    local token = string.format('%d', ARGV[3] + i - 1)
+    local code, retryMs = lease(ARGV[4 + i], token, claim.waitingWith and table.concat(claim.waitingWith, ','))
+    reply[5 + i] = (record or retryMs) and { code, retryMs or 0, record or nil } or code
+  end
+end
+return reply
+`;
+
+/**
+ * Ends or renews leases. Takes the channel, JSON of the steps, and the envelope tail of each commit. Gives for each
+ * step 1 if it stored, 0 if it did not, and 2 if Redis is full.
+ */
+const write = `${PRELUDE}${PUT}
+local steps, leaseKeys, ended, tailAt, full = cjson.decode(ARGV[4]), {}, {}, 4, false
+for i, step in ipairs(steps) do leaseKeys[i] = prefix .. step[2] .. ':lease' end
+local leases = redis.call('MGET', metaKey, unpack(leaseKeys))
+begin(leases[1])
+local reply = header()
+
+for i, step in ipairs(steps) do
+  local action, key, token, announce, identity, itsEpoch, itsSeq, tags, ttl, servable, grace = unpack(step)
+  local held = leases[i + 1]
+  local holds = held and string.sub(held, 1, 13) == token
+  if action == 'commit' then tailAt = tailAt + 1 end
+  reply[4 + i] = 0
+
+  if action == 'renew' then
+    if holds then
+      redis.call('PEXPIRE', leaseKeys[i], ${LEASE_RECORD_MS})
+      redis.call('SETRANGE', leaseKeys[i], 14, string.format('%d', now + ${LEASE_MS}))
+    end
+  elseif holds then
+    if action == 'gone' then
+      redis.call('UNLINK', prefix .. key)
+    elseif action == 'commit' and (itsEpoch ~= tonumber(epoch) or (itsSeq ~= seq and touched(identity .. ',' .. tags, itsSeq))) then
+      action = 'retry'
+    elseif action == 'commit' then
+      full = full or not put(prefix .. key, tags, ttl, servable, grace, ARGV[tailAt])
+      action, reply[4 + i] = full and 'unshared' or 'stored', full and 2 or 1
+    end
+    ended[#ended + 1] = leaseKeys[i]
+    if announce or string.byte(held, -1) == 49 then redis.pcall('PUBLISH', ARGV[3], action .. ' ' .. key) end
+  elseif not held then
+    -- The record was evicted, and with it the knowledge of who waits.
+    redis.pcall('PUBLISH', ARGV[3], 'retry ' .. key)
+  end
+end
+if #ended > 0 then redis.call('DEL', unpack(ended)) end
+return reply
+`;
+
+/**
+ * Takes the channel, the tags ('*' for all), the pass and its id; then, to store an entry too, the latest time at which
+ * to do so, its key, tags, ttl, servable and grace times, and tail.
+ */
+const invalidate = `${PRELUDE}${PUT}
+local channel, tags, pass, id = unpack(ARGV, 3, 6)
+local storing = ARGV[7] and now <= tonumber(ARGV[7])
+if storing then
+  -- Writes nothing, but is refused when Redis is full.
+  local probe = redis.pcall('SET', prefix .. 'probe', '', 'XX')
+  storing = not (probe and probe.err)
+end
+begin(redis.call('GET', metaKey))
+
+-- The first pass is not published. When nothing came between the two, the second's message covers both.
+local opened = string.match(redis.call('HGET', prefix .. 'open', id) or '', ' (.*)')
+local steps = opened == epoch .. ' ' .. (seq - 1) and 2 or 1
+redis.call('HDEL', prefix .. 'open', id)
+if pass == 'open' then
+  redis.call('HSET', prefix .. 'open', id, string.format('%d %s %d', now + ${OPEN_MS}, epoch, seq))
+  redis.call('PEXPIRE', prefix .. 'open', ${OPEN_MS})
+end
+
+if tags == '*' then
+  renewEpoch()
+else
+  redis.call('ZADD', logKey, 'NX', seq, '')
+  seq = seq + 1
+  for tag in string.gmatch(tags, '[^,]+') do
+    redis.call('ZADD', logKey, seq, tag)
+    if pass ~= 'close' then redis.call('UNLINK', prefix .. tag, prefix .. epoch .. ':' .. tag) end
+  end
+  local excess = redis.call('ZCARD', logKey) - 1 - ${LOG_LENGTH}
+  if excess > 0 then
+    local floor = redis.call('ZRANGE', logKey, excess, excess, 'WITHSCORES')[2]
+    redis.call('ZREMRANGEBYRANK', logKey, 1, excess)
+    redis.call('ZADD', logKey, floor, '')
+  end
+  redis.call('PEXPIRE', logKey, ${LOG_TTL_MS})
+  saveMeta()
+end
+
+if storing then put(prefix .. ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11]), tonumber(ARGV[12]), ARGV[13]) end
+if pass ~= 'open' then
+  redis.pcall('PUBLISH', channel, string.format('invalidated %s %d %d ', epoch, steps, seq) .. tags)
+end
+return header()
+`;
+
+/** Takes '1' from a worker. Gives 1 if some worker is alive. It writes, so that a demoted master refuses it. */
+const beat = `${PRELUDE}
+begin(redis.call('GET', metaKey), true)
+redis.call('PEXPIRE', metaKey, ${META_TTL_MS})
+if ARGV[3] == '1' then redis.call('SET', prefix .. 'workers', '', 'PX', ${WORKER_TTL_MS}) end
+local reply = header()
+reply[5] = redis.call('EXISTS', prefix .. 'workers')
+return reply
+`;
+
+/** Takes a key. Gives the time that its lease has left, or 0. */
+const leaseOf = `${PRELUDE}
+begin(redis.call('GET', metaKey))
+local deadline, itsEpoch = string.match(redis.call('GET', prefix .. ARGV[3] .. ':lease') or '', '^%d+ (%d+) (%d+) ')
+local reply = header()
+reply[5] = itsEpoch == epoch and math.max(deadline - now, 0) or 0
+return reply
+`;
+
+export const SCRIPTS = {
+  xfetchClaim: claim,
+  xfetchWrite: write,
+  xfetchInvalidate: invalidate,
+  xfetchBeat: beat,
+  xfetchLeaseOf: leaseOf,
+};
+
+export type ScriptName = keyof typeof SCRIPTS;
+
+/** `missed` is 0, the tags that the caller had not heard of, or the replication id when there is no telling. */
+export type Reply = [epoch: number, seq: number, nowMs: number, missed: 0 | string[] | string, ...rest: unknown[]];
