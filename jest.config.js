@@ -5,6 +5,7 @@ export default {
   transform: { '\\.ts$': ['ts-jest', { useESM: true, diagnostics: { ignoreCodes: [151002] } }] },
   moduleNameMapper: {
     '^nestjs-xfetch$': '<rootDir>/libs/xfetch/src/index.ts',
+    '^nestjs-xfetch/otel$': '<rootDir>/libs/xfetch/src/otel.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   reporters: ['default', '<rootDir>/test/support/totals-reporter.js'],

@@ -11,6 +11,8 @@ const KEPT_EVENTS = 1000;
 export interface QueueSettings {
   readonly maxWaiting: number;
   readonly events: Events;
+  readonly namespace: string;
+  readonly hasWorkers: () => boolean;
   /** Whether a worker could take a lease now. */
   readonly isUseful: () => boolean;
 }
@@ -33,11 +35,12 @@ export class RefreshQueue implements JobQueue {
     queue.on('error', () => undefined);
   }
 
-  start(): void {
+  /** Resolves when the first attempt to connect has ended, in either way. */
+  async start(): Promise<void> {
     const { client } = this.connection;
     // What BullMQ would write once at boot, when Redis may be away.
     client.on('ready', () => this.attempt(client.hset(this.queue.toKey('meta'), 'opts.maxLenEvents', KEPT_EVENTS)));
-    this.attempt(client.connect());
+    await client.connect().catch(() => undefined);
   }
 
   close(): void {
@@ -62,11 +65,17 @@ export class RefreshQueue implements JobQueue {
 
   /** BullMQ's word for the state of a key's job, if it has one. */
   async stateOf(key: string): Promise<string | undefined> {
+    if (!this.settings.isUseful()) return undefined;
     const state = await this.queue.getJobState(key).catch(() => 'unknown');
     return state === 'unknown' ? undefined : state;
   }
 
   private async sendAll(): Promise<void> {
+    const { events, namespace, hasWorkers } = this.settings;
+    if (!hasWorkers()) {
+      const message = `No worker is alive in namespace ${JSON.stringify(namespace)}, so this pod takes its refreshes over`;
+      events.notice('warn', 'no worker', message);
+    }
     while (this.unsent.size > 0) {
       const batch: Adding[] = [];
       for (const [key, adding] of this.unsent) {

@@ -20,16 +20,15 @@ interface Round {
  * runs once every key is either loading or parked, that is, found or waiting for somebody else's load.
  */
 export class Batch {
-  private readonly undecided = new Set<string>();
+  private readonly undecided: Set<string>;
   private round: Round | undefined;
 
   constructor(
     private readonly scopes: Scopes,
+    keys: Iterable<string>,
     private readonly loader: BatchLoader,
-  ) {}
-
-  expect(key: string): void {
-    this.undecided.add(key);
+  ) {
+    this.undecided = new Set(keys);
   }
 
   parked(key: string): void {

@@ -55,8 +55,8 @@ export interface Call extends Address {
   run(attempt: Attempt): Promise<unknown>;
   ttlOf(result: unknown): number;
   lateTagsOf(result: unknown): readonly string[];
-  /** A copy that can run after the caller has moved on, or `undefined` if a copy would not give the same key. */
-  detach(): Detached | undefined;
+  /** A copy that can run after the caller has moved on. */
+  detach(): Detached;
   /** Told when the call has stopped short of a load, for now or for good. */
   parked?(): void;
 }

@@ -71,9 +71,7 @@ export class Refresher {
   private begin(entry: Entry, reading: Call, remainingMs: number): void {
     const { queue, tracer, localConcurrency } = this.pod.settings;
     const { key, version, expiresAt } = entry;
-    const detached = reading.detach();
-    if (!detached) return this.pod.backoff.failed(entry);
-    const { call, cargo } = detached;
+    const { call, cargo } = reading.detach();
     const pending: Pending = { call, version, expiresAt, remainingMs, trace: tracer?.capture() };
     this.pending.set(key, pending);
 

@@ -19,7 +19,7 @@ interface Debt {
 export class Link {
   private client: Scripted | undefined;
   private readonly debts = new Map<Shard, Debt>();
-  private timer: NodeJS.Timeout | undefined;
+  private ticking = false;
   private bytesRead = 0;
 
   constructor(
@@ -49,7 +49,7 @@ export class Link {
     if (!client) return Promise.resolve(undefined);
     let debt = this.debts.get(shard);
     if (!debt) this.debts.set(shard, (debt = { waiting: new Set(), silentTicks: 0 }));
-    this.timer ??= this.nextTick();
+    this.keepTicking();
 
     return new Promise((resolve) => {
       debt.waiting.add(resolve);
@@ -66,12 +66,14 @@ export class Link {
     });
   }
 
-  private nextTick(): NodeJS.Timeout {
-    return setTimeout(() => this.tick(), this.timeoutMs / TICKS_PER_TIMEOUT).unref();
+  private keepTicking(): void {
+    if (this.ticking) return;
+    this.ticking = true;
+    setTimeout(() => this.tick(), this.timeoutMs / TICKS_PER_TIMEOUT).unref();
   }
 
   private tick(): void {
-    this.timer = undefined;
+    this.ticking = false;
     // A large reply that is still arriving is not silence.
     const bytesRead = this.client && 'stream' in this.client ? this.client.stream.bytesRead : 0;
     const receiving = bytesRead !== this.bytesRead;
@@ -84,7 +86,7 @@ export class Link {
       if (debt.silentTicks >= TICKS_PER_TIMEOUT - 1) {
         return this.failed(new Error(`no answer within redisTimeout (${this.timeoutMs} ms)`));
       }
-      this.timer ??= this.nextTick();
+      this.keepTicking();
     }
   }
 }

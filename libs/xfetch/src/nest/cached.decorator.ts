@@ -1,0 +1,64 @@
+import { bindingOf, type BoundMethod, type Declaration, declare } from './declaration.js';
+import { checkEntryOptions } from './entry-settings.js';
+import { type AsyncMethod, type Exactly, Wrapping } from './method-wrapping.js';
+import { checkFunction, isRecord, refuse } from './option-checks.js';
+import type { CachedOptions, Duration } from './options.js';
+
+/** Fits a method that returns a promise, and whose result and arguments suit the functions in `Options`. */
+export type CachedDecorator<Options> = <M extends AsyncMethod>(
+  target: object,
+  property: string | symbol,
+  descriptor: TypedPropertyDescriptor<M> &
+    (Options extends CachedOptions<Awaited<ReturnType<M>>, Parameters<M>>
+      ? unknown
+      : 'The key, tags or ttl function does not fit this method'),
+) => void;
+
+/** Caches a method's result for `ttl`, and refreshes it before it expires. A higher `beta` refreshes earlier. */
+export function XFetchCached(ttl?: Duration, beta?: number): CachedDecorator<CachedOptions>;
+/** Caches a method's result, and refreshes it before it expires. */
+export function XFetchCached<Options extends CachedOptions>(options: Exactly<Options>): CachedDecorator<Options>;
+export function XFetchCached(first?: Duration | CachedOptions, beta?: number): MethodDecorator {
+  return (target, property, descriptor) => {
+    const wrapping = new Wrapping('@XFetchCached', target, property, descriptor);
+    const { where, original } = wrapping;
+    if (isRecord(first) && beta !== undefined) refuse(where, 'beta', beta, 'given inside the options');
+    const options = isRecord(first) ? { ...first } : { ttl: first as Duration, beta };
+    checkOptions(where, options);
+
+    const parameterTypes = (Reflect.getOwnMetadata('design:paramtypes', target, property) ?? []) as unknown[];
+    const declaration: Declaration = { where, property, original, options, parameterTypes };
+    declare(target, declaration);
+
+    // A class nearly always has one instance, so the last look-up answers the next.
+    let lastSelf: unknown;
+    let last: BoundMethod | undefined;
+    wrapping.install(function (this: unknown, ...args) {
+      if (this !== lastSelf || last === undefined || last.retired) {
+        try {
+          const methods = bindingOf(this)?.methodsOf(this as object);
+          if (methods === 'early') return wrapping.callOriginal(this, args);
+          last = methods?.get(declaration);
+          // oxlint-disable-next-line typescript/no-this-alias -- kept for comparison only
+          lastSelf = this;
+        } catch (error) {
+          return Promise.reject(error);
+        }
+        if (last === undefined) {
+          wrapping.warnUnbound();
+          return wrapping.callOriginal(this, args);
+        }
+      }
+      return last.call(this as object, args);
+    });
+  };
+}
+
+function checkOptions(where: string, options: CachedOptions): void {
+  checkEntryOptions(where, options, ['key', 'name', 'refresh']);
+  const { key, name, refresh = 'queue' } = options;
+  if (key !== undefined) checkFunction(where, 'key', key);
+  if (name !== undefined && (typeof name !== 'string' || name === ''))
+    refuse(where, 'name', name, 'a non-empty string');
+  if (refresh !== 'queue' && refresh !== 'local') refuse(where, 'refresh', refresh, "'queue' or 'local'");
+}

@@ -1,0 +1,45 @@
+import { keyIdentity, userTag } from '../codec/cache-key.js';
+import { bindingOf, declare } from './declaration.js';
+import { type AsyncMethod, type Exactly, Wrapping } from './method-wrapping.js';
+import { checkFields, checkStrings, refuse } from './option-checks.js';
+import type { EvictOptions } from './options.js';
+
+/** Fits a method that returns a promise, and whose result and arguments suit the functions in `Options`. */
+export type EvictDecorator<Options> = <M extends AsyncMethod>(
+  target: object,
+  property: string | symbol,
+  descriptor: TypedPropertyDescriptor<M> &
+    (Options extends EvictOptions<Awaited<ReturnType<M>>, Parameters<M>>
+      ? unknown
+      : 'The tags or keys function does not fit this method'),
+) => void;
+
+/** Invalidates after the method has succeeded, and before its caller resumes. */
+export function XFetchEvict<Options extends EvictOptions>(
+  options: Exactly<Options, EvictOptions>,
+): EvictDecorator<Options>;
+export function XFetchEvict(options: EvictOptions): MethodDecorator {
+  return (target, property, descriptor) => {
+    const wrapping = new Wrapping('@XFetchEvict', target, property, descriptor);
+    const { where } = wrapping;
+    checkFields(where, '', options, ['tags', 'keys']);
+    if (!options.tags && !options.keys) refuse(where, 'options', options, 'an object with tags or keys');
+    const { tags = [], keys = [] } = options;
+    if (typeof tags !== 'function') checkStrings(where, 'tags', tags);
+    if (typeof keys !== 'function') checkStrings(where, 'keys', keys);
+    declare(target);
+
+    wrapping.install(async function (this: unknown, ...args) {
+      const result = await wrapping.callOriginal(this, args);
+      const namesOf = (option: string, given: typeof tags): readonly string[] => {
+        const names = typeof given === 'function' ? given(result, ...args) : given;
+        checkStrings(where, option, names);
+        return names;
+      };
+      const binding = bindingOf(this);
+      if (!binding) wrapping.warnUnbound();
+      await binding?.invalidate([...namesOf('tags()', tags).map(userTag), ...namesOf('keys()', keys).map(keyIdentity)]);
+      return result;
+    });
+  };
+}
