@@ -62,7 +62,8 @@ export class Batch {
     } finally {
       this.scopes.close(scope);
       // There is no telling which key needed which read, so each depends on them all.
-      for (const member of members) if (scope.reads) member.scope?.inherit(member.call.identity, scope.reads);
+      for (const member of members)
+        if (scope.reads) member.scope?.inherit(member.call.identity, scope.reads, scope.confirmedAt);
     }
   }
 }

@@ -60,6 +60,7 @@ export class Flights {
     const { ledger, clock } = this.pod;
     const arrivedTick = ledger.tick;
     const arrivedAt = clock.now();
+    const wasTrusted = arrivedAt < ledger.trustedUntil;
     let overdue: Promise<Outcome> | undefined;
 
     for (;;) {
@@ -82,10 +83,15 @@ export class Flights {
 
       const { flight } = outcome;
       const tagsUnknown = outcome.kind === 'error' && flight.call.policy.hasLateTags;
-      const outdated =
-        flight.since < arrivedTick && (tagsUnknown || ledger.touched(call.identity, flight.tags, flight.since));
+      const touched =
+        ledger.touched(call.identity, flight.tags, flight.since) || (tagsUnknown && flight.since < ledger.tick);
+      // An invalidation that was heard of after this caller arrived can still be older, if the pod was cut off.
+      const current = touched
+        ? flight.since >= arrivedTick && (wasTrusted || ledger.isRecent(flight.confirmedAt, arrivedAt))
+        : ledger.vouchesFor(flight.confirmedAt, arrivedAt);
+      const expired = 'entry' in outcome && arrivedAt > outcome.entry.expiresAt + call.policy.staleWhileRevalidateMs;
       const othersDeadline = flight.aborted !== undefined && call.policy.timeoutMs > flight.timeoutMs;
-      if (outdated || othersDeadline || flight.strayed || !ledger.vouchesFor(flight.confirmedAt, arrivedAt)) continue;
+      if (!current || expired || othersDeadline || flight.strayed) continue;
       return { ...outcome, joined: true };
     }
   }

@@ -40,7 +40,11 @@ export class Ledger {
 
   /** Whether a value that was last known to be valid at `confirmedAt` may answer a call made at `calledAt`. */
   vouchesFor(confirmedAt: number, calledAt: number): boolean {
-    return calledAt < this.trustedUntil || calledAt < confirmedAt + this.maxStalenessMs;
+    return calledAt < this.trustedUntil || this.isRecent(confirmedAt, calledAt);
+  }
+
+  isRecent(confirmedAt: number, calledAt: number): boolean {
+    return calledAt <= confirmedAt || calledAt < confirmedAt + this.maxStalenessMs;
   }
 
   touched(identity: string, tags: Iterable<string>, since: number): boolean {

@@ -53,6 +53,7 @@ export async function loadFromOrigin(
     } finally {
       scopes.close(scope);
       if (scope.reads) flight.tags = [...call.tags, ...scope.reads];
+      flight.confirmedAt = Math.min(startedAt, scope.confirmedAt);
       if (lease) pod.leases.drop(lease);
     }
     const computeMs = clock.now() - startedAt;

@@ -44,7 +44,7 @@ export class Reader {
 
     entry.reads++;
     entry.source.counters.l1Hits++;
-    scope?.inherit(entry.identity, entry.tags);
+    scope?.inherit(entry.identity, entry.tags, entry.confirmedAt);
     return (readonly ? entry.frozenPromise : undefined) ?? Promise.resolve(held.take());
   }
 
@@ -72,7 +72,7 @@ export class Reader {
       throw new Error(`${call.source.name} asked for the key that it is loading, and would wait for itself for ever`);
     }
     const arrival = await this.flights.board(call, scope, signal);
-    scope?.inherit(call.identity, arrival.flight.tags);
+    scope?.inherit(call.identity, arrival.flight.tags, arrival.flight.confirmedAt);
 
     if (arrival.kind === 'error') return this.fallBack(arrival, call, scope, signal);
     if (arrival.kind === 'private') return arrival.joined ? this.bypass(call, scope, signal) : arrival.value;
@@ -101,7 +101,7 @@ export class Reader {
     const opened = open(entry, call.policy.readonly);
     if (!opened) return undefined;
     call.source.counters.l2Hits++;
-    scope?.inherit(entry.identity, entry.tags);
+    scope?.inherit(entry.identity, entry.tags, entry.confirmedAt);
     this.pod.admit(entry, since);
     return opened;
   }
@@ -110,7 +110,7 @@ export class Reader {
     const decoded = (policy.readonly ? entry.frozen : entry.copies) !== undefined;
     const value = entry.take(policy.readonly);
     if (!decoded) this.l1.reweigh(entry);
-    scope?.inherit(entry.identity, entry.tags);
+    scope?.inherit(entry.identity, entry.tags, entry.confirmedAt);
     return value;
   }
 

@@ -15,6 +15,8 @@ export class Scope {
   open = true;
   /** The identities and tags of the entries that were read inside. */
   reads: Set<string> | undefined = undefined;
+  /** The last time at which all of them were known to be valid. */
+  confirmedAt = Infinity;
 
   constructor(
     readonly parent: Scope | undefined,
@@ -25,9 +27,10 @@ export class Scope {
   ) {}
 
   /** Makes the load that this scope is part of depend on `tags`. */
-  inherit(identity: string, tags: Iterable<string>): void {
-    if (this.loading === undefined) return this.parent?.inherit(identity, tags);
+  inherit(identity: string, tags: Iterable<string>, confirmedAt = Infinity): void {
+    if (this.loading === undefined) return this.parent?.inherit(identity, tags, confirmedAt);
     if (!this.open) return;
+    this.confirmedAt = Math.min(this.confirmedAt, confirmedAt);
     const reads = (this.reads ??= new Set()).add(identity);
     for (const tag of tags) reads.add(tag);
   }
