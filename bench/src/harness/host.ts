@@ -1,0 +1,16 @@
+// Entry point of every measured process: loads one probe and runs its exports for the parent.
+import type { Reply, Request } from './run.js';
+
+const probe = import(`../probes/${process.argv[2]}.js`) as Promise<Record<string, (...args: unknown[]) => unknown>>;
+
+async function answer({ id, name, args }: Request): Promise<Reply> {
+  try {
+    return { id, result: await (await probe)[name](...args) };
+  } catch (error) {
+    return { id, error: error instanceof Error ? (error.stack ?? error.message) : String(error) };
+  }
+}
+
+process.on('message', (request: Request) => void answer(request).then((reply) => process.send?.(reply)));
+// An explicit exit also writes the CPU profile, and covers a parent that died.
+process.on('disconnect', () => process.exit());

@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
+import type { Probe, Run } from '../harness/run.js';
+import type * as TrafficPod from '../probes/traffic-pod.js';
+import type { Result } from '../report/result.js';
+import { Table } from '../report/table.js';
+
+type Pod = Probe<typeof TrafficPod>;
+
+const MEASURES = ['commands sent', 'commands in scripts', 'messages published', 'messages delivered'] as const;
+type Traffic = Record<(typeof MEASURES)[number], number>;
+
+interface Observed extends TrafficPod.Counts {
+  traffic: Traffic;
+  seconds: number;
+}
+
+/** What Redis's MONITOR shows, and what the pods count, while `work` runs. */
+async function observe(redis: Redis, pods: Pod[], work: () => Promise<unknown>): Promise<Observed> {
+  const counts = (): Promise<TrafficPod.Counts[]> => Promise.all(pods.map((pod) => pod.call('counts')));
+  const traffic = Object.fromEntries(MEASURES.map((measure) => [measure, 0])) as Traffic;
+  const channels = new Map<string, number>();
+  const before = await counts();
+  const monitor = await redis.monitor();
+  monitor.on('monitor', (_time: string, [command, channel]: string[], source: string) => {
+    traffic[source === 'lua' ? 'commands in scripts' : 'commands sent']++;
+    if (command.toLowerCase() === 'publish') channels.set(channel, (channels.get(channel) ?? 0) + 1);
+  });
+  const start = performance.now();
+  await work().finally(async () => {
+    await sleep(100);
+    monitor.removeAllListeners('monitor').disconnect();
+  });
+  const seconds = (performance.now() - start) / 1000;
+
+  for (const [channel, messages] of channels) {
+    const [, subscribers] = (await redis.pubsub('NUMSUB', channel)) as [string, number];
+    traffic['messages published'] += messages;
+    traffic['messages delivered'] += messages * subscribers;
+  }
+  const after = await counts();
+  const grown = (name: keyof TrafficPod.Counts): number =>
+    after.reduce((sum, count, index) => sum + count[name] - before[index][name], 0);
+  return { traffic, seconds, loads: grown('loads'), l1Hits: grown('l1Hits'), l2Hits: grown('l2Hits') };
+}
+
+async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[]): Promise<void> {
+  const onAll = (work: (pod: Pod) => Promise<void>) => (): Promise<unknown> => Promise.all(pods.map(work));
+  const column = `${pods.length} pod${pods.length > 1 ? 's' : ''}`;
+  const keys = 100;
+  await onAll((pod) => pod.call('read', 'lasting', keys, 5))();
+
+  const idle = await observe(redis, pods, () => sleep(quick ? 1000 : 4000));
+  const record = (name: string, { traffic, seconds }: Observed, operations: number): void => {
+    for (const [index, kind] of MEASURES.entries()) {
+      const background = traffic === idle.traffic ? 0 : (idle.traffic[kind] * seconds) / idle.seconds;
+      tables[index].add(name, column, Math.round((100 * Math.max(0, traffic[kind] - background)) / operations) / 100);
+    }
+  };
+  record('idle, for each pod and second', idle, pods.length * idle.seconds);
+
+  const miss = await observe(redis, pods, () => pods[0].call('read', 'lasting', 0, keys));
+  assert.equal(miss.loads, keys);
+  record('miss on one pod', miss, keys);
+
+  const first = await observe(
+    redis,
+    pods,
+    onAll((pod) => pod.call('read', 'lasting', 0, keys)),
+  );
+  assert.equal(first.loads, 0);
+  if (first.l2Hits > 0) record('L2 hit', first, first.l2Hits);
+
+  const hit = await observe(
+    redis,
+    pods,
+    onAll((pod) => pod.call('read', 'lasting', 0, keys, 100)),
+  );
+  assert.equal(hit.l1Hits, pods.length * keys * 100);
+  record('L1 hit', hit, hit.l1Hits);
+
+  const stampede = await observe(
+    redis,
+    pods,
+    onAll((pod) => pod.call('read', 'slow', 0, 10)),
+  );
+  assert.equal(stampede.loads, 10);
+  record('miss on every pod at once', stampede, 10);
+
+  await onAll((pod) => pod.call('read', 'expiring', 0, 50))();
+  const refresh = await observe(
+    redis,
+    pods,
+    onAll((pod) => pod.call('keepHot', 50, quick ? 4500 : 8500)),
+  );
+  assert.ok(refresh.loads >= 50, 'the hot keys were not refreshed');
+  record('refresh of a key that is hot on every pod', refresh, refresh.loads);
+}
+
+export async function traffic(run: Run): Promise<Result> {
+  const url = await run.redis();
+  const redis = new Redis(url);
+  run.defer(async () => redis.disconnect());
+  const tables = MEASURES.map((kind) => new Table(`Redis ${kind} for each operation, net of idle traffic`));
+
+  for (const size of run.options.quick ? [1, 4] : [1, 4, 16]) {
+    const pods = Array.from({ length: size }, (_, index) =>
+      run.probe<typeof TrafficPod>('traffic-pod', `${index + 1} of ${size}`),
+    );
+    for (const pod of pods) await pod.call('open', url, `pods-${size}`);
+    await measure(redis, pods, run.options.quick, tables);
+    await Promise.all(pods.map((pod) => pod.stop()));
+  }
+  return { tables, targets: [] };
+}
