@@ -26,7 +26,9 @@ type Server = Pick<DemoDatabase, 'url' | 'kind'>;
 /** The seeded catalogue in a new schema, which is all that the demo touches and drops. */
 export async function openDatabase(schema: string, teardown: Teardown, listeners: PodListeners): Promise<DemoDatabase> {
   const { url: serverUrl, kind } = await findServer(teardown, listeners);
-  const client = new pg.Client({ connectionString: serverUrl, connectionTimeoutMillis: 10_000 });
+  const url = new URL(serverUrl);
+  url.searchParams.set('options', `${url.searchParams.get('options') ?? ''} -c search_path=${schema}`.trim());
+  const client = new pg.Client({ connectionString: url.href, connectionTimeoutMillis: 10_000 });
   // A broken connection also fails the next query, which reports it.
   client.on('error', () => {});
   await client.connect().catch((error: NodeJS.ErrnoException) => {
@@ -35,13 +37,20 @@ export async function openDatabase(schema: string, teardown: Teardown, listeners
   });
   teardown.add(() => client.end());
 
-  await client.query(`CREATE SCHEMA ${schema}; SET search_path = ${schema}`);
+  await client.query(`CREATE SCHEMA ${schema}`);
   if (kind === 'given') teardown.add(() => client.query(`DROP SCHEMA ${schema} CASCADE`));
+  // PGlite ignores a connection's options, but all of its connections share one session.
+  if (kind === 'embedded') await client.query(`SET search_path = ${schema}`);
+  // A pooler may drop the option too, and then `products` would mean the user's own table.
+  const { rows } = await client.query<{ current_schema: string }>('SELECT current_schema()');
+  if (rows[0].current_schema !== schema) {
+    throw new Error(
+      'The server in DATABASE_URL ignores search_path, as poolers may. Give the address of Postgres itself.',
+    );
+  }
   await seed(client);
   await client.query(COUNT_QUERIES);
 
-  const url = new URL(serverUrl);
-  url.searchParams.set('options', `${url.searchParams.get('options') ?? ''} -c search_path=${schema}`.trim());
   return {
     url: url.href,
     kind,
