@@ -2,7 +2,7 @@ import type pg from 'pg';
 import { Category } from './product.js';
 
 const PRODUCTS = 100_000;
-const SALES = 600_000;
+const SALES = 300_000;
 
 /** Creates and fills the tables, all or nothing. Where they exist it changes nothing, and resolves to false. */
 export async function seed(database: pg.ClientBase): Promise<boolean> {
