@@ -16,10 +16,12 @@ export class Load {
 
   constructor(private readonly apis: { url: string }[]) {}
 
-  /** Reads each path once on each pod, one at a time, so that a run begins with a full cache. */
+  /** Reads each path once on each pod, one at a time, so that a run begins with a full cache. Gives up at a failure. */
   async warm(): Promise<void> {
-    for (let n = 0; n < 2 * HOT_PRODUCTS * this.apis.length; n += 2) await this.request(n + 1);
-    for (let pod = 0; pod < this.apis.length; pod++) await this.request(2 * pod);
+    const products = Array.from({ length: HOT_PRODUCTS * this.apis.length }, (_, pair) => 2 * pair + 1);
+    for (const n of [...products, ...this.apis.map((_, pair) => 2 * pair)]) {
+      if ((await this.request(n)).error) return;
+    }
   }
 
   /**

@@ -8,6 +8,8 @@ import { summarise } from '../summary.js';
 import { Timeline, type TimelineView } from './timeline.js';
 
 const SAMPLE_MS = 500;
+/** Twice `l1.maxStaleness`, which bounds how long a pod that is cut off keeps an old price. */
+const FOLLOW_MS = 2000;
 
 export interface LiveState {
   strategy: Strategy;
@@ -25,8 +27,8 @@ export interface PriceChange {
   name: string;
   fromCents: number;
   toCents: number;
-  /** What each API pod answers just afterwards. */
-  pods: { productCents: number; listCents: number | undefined }[];
+  /** What each API pod answers afterwards, and how long after the write its product showed that. */
+  pods: { productCents: number; afterMs: number; listCents: number | undefined }[];
 }
 
 /** Does what the page's buttons ask, and records what follows. */
@@ -34,7 +36,9 @@ export class ControlRoom {
   private readonly timeline = new Timeline();
   private readonly load: Load;
   private outcomes: Outcome[] = [];
+  private strategy: Strategy = 'xfetch';
   private loading?: AbortController;
+  private lastRun = Promise.resolve();
   private redisFrozen = false;
 
   constructor(private readonly stack: Stack) {
@@ -56,7 +60,7 @@ export class ControlRoom {
         const next = await read();
         const queriesPerSecond = ((next.count - last.count) * 1000) / (next.at - last.at);
         const summary = summarise(this.outcomes.splice(0));
-        this.timeline.addSample({ at: next.at, queriesPerSecond, strategy: this.load.strategy, ...summary });
+        this.timeline.addSample({ at: next.at, queriesPerSecond, ...summary });
         last = next;
       }
     } finally {
@@ -68,7 +72,7 @@ export class ControlRoom {
   state(): LiveState {
     const { apis, database, redis, worker } = this.stack;
     return {
-      strategy: this.load.strategy,
+      strategy: this.strategy,
       loadRunning: this.loading !== undefined,
       requestsPerSecond: REQUESTS_PER_SECOND,
       workerRunning: worker?.running ?? null,
@@ -80,17 +84,16 @@ export class ControlRoom {
   }
 
   setStrategy(strategy: Strategy): void {
-    this.load.strategy = strategy;
+    this.strategy = strategy;
+    this.setLoadRunning(this.loading !== undefined);
   }
 
+  /** A run waits for the requests of the one before, so that no strategy is charged with another's backlog. */
   setLoadRunning(running: boolean): void {
-    if (!running) {
-      this.loading?.abort();
-      this.loading = undefined;
-    } else if (!this.loading) {
-      this.loading = new AbortController();
-      void this.load.run(Infinity, this.loading.signal, (outcome) => this.outcomes.push(outcome));
-    }
+    this.loading?.abort();
+    this.loading = running ? new AbortController() : undefined;
+    const signal = this.loading?.signal;
+    if (signal) this.lastRun = this.lastRun.then(() => this.drive(signal));
   }
 
   async setWorkerRunning(running: boolean): Promise<void> {
@@ -112,22 +115,35 @@ export class ControlRoom {
     const { apis } = this.stack;
     const list = (url: string): Promise<Bestseller[]> => call(`${url}/bestsellers/${HOT_CATEGORY}`);
     const [{ id, name, priceCents: fromCents }] = await list(apis[0].url);
+    const readBack = async (url: string, expectedCents: number): Promise<PriceChange['pods'][number]> => {
+      const began = performance.now();
+      const read = async (): Promise<number> => (await call<Product>(`${url}/products/${id}`)).priceCents;
+      let productCents = await read();
+      while (productCents !== expectedCents && performance.now() - began < FOLLOW_MS) {
+        productCents = await delay(10).then(read);
+      }
+      const afterMs = performance.now() - began;
+      return { productCents, afterMs, listCents: (await list(url)).find((product) => product.id === id)?.priceCents };
+    };
     // Every pod holds the old price first, or the read-back would prove nothing.
-    const readAll = (): Promise<PriceChange['pods']> =>
-      Promise.all(
-        apis.map(async ({ url }) => ({
-          productCents: (await call<Product>(`${url}/products/${id}`)).priceCents,
-          listCents: (await list(url)).find((product) => product.id === id)?.priceCents,
-        })),
-      );
-    await readAll();
+    await Promise.all(apis.map(({ url }) => readBack(url, fromCents)));
     const saved = await call<Product>(`${apis[0].url}/products/${id}/price`, {
       method: 'PUT',
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify({ priceCents: fromCents + 100 }),
     });
     this.timeline.addAction(Date.now(), 'invalidated');
-    return { name, fromCents, toCents: saved.priceCents, pods: await readAll() };
+    const pods = await Promise.all(apis.map(({ url }) => readBack(url, saved.priceCents)));
+    return { name, fromCents, toCents: saved.priceCents, pods };
+  }
+
+  private async drive(signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    this.load.strategy = this.strategy;
+    await this.load.warm();
+    const stretch = this.timeline.addStretch(Date.now(), this.load.strategy);
+    await this.load.run(Infinity, signal, (outcome) => this.outcomes.push(outcome));
+    stretch.to = Date.now();
   }
 }
 

@@ -7,13 +7,21 @@ const WINDOW_MS = 45_000;
 export interface Sample extends Summary {
   at: number;
   queriesPerSecond: number;
+}
+
+/** A time of load with one strategy. */
+export interface Stretch {
   strategy: Strategy;
+  from: number;
+  /** Unset until its last request has ended. */
+  to?: number;
 }
 
 export interface TimelineView {
   from: number;
   to: number;
   samples: Sample[];
+  stretches: Stretch[];
   expiries: { at: number }[];
   refreshes: { at: number; onWorker: boolean }[];
   actions: { at: number; label: string }[];
@@ -22,6 +30,7 @@ export interface TimelineView {
 /** The last `WINDOW_MS` of what the page draws. Times are epoch milliseconds. */
 export class Timeline {
   private samples: Sample[] = [];
+  private stretches: Stretch[] = [];
   private expiries: TimelineView['expiries'] = [];
   private refreshes: TimelineView['refreshes'] = [];
   private actions: TimelineView['actions'] = [];
@@ -29,6 +38,7 @@ export class Timeline {
   addSample(sample: Sample): void {
     const recent = ({ at }: { at: number }): boolean => at >= sample.at - WINDOW_MS;
     this.samples = [...this.samples.filter(recent), sample];
+    this.stretches = this.stretches.filter(({ to }) => recent({ at: to ?? sample.at }));
     this.expiries = this.expiries.filter(recent);
     this.refreshes = this.refreshes.filter(recent);
     this.actions = this.actions.filter(recent);
@@ -44,13 +54,19 @@ export class Timeline {
     this.expiries.push({ at: at + BESTSELLERS_TTL_MS });
   }
 
+  addStretch(from: number, strategy: Strategy): Stretch {
+    const stretch = { strategy, from };
+    this.stretches.push(stretch);
+    return stretch;
+  }
+
   addAction(at: number, label: string): void {
     this.actions.push({ at, label });
   }
 
   view(now: number): TimelineView {
-    const { samples, refreshes, actions } = this;
+    const { samples, stretches, refreshes, actions } = this;
     const expiries = this.expiries.filter(({ at }) => at <= now);
-    return { from: now - WINDOW_MS, to: now, samples, expiries, refreshes, actions };
+    return { from: now - WINDOW_MS, to: now, samples, stretches, expiries, refreshes, actions };
   }
 }

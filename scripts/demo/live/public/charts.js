@@ -11,7 +11,7 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const px = (length) => length * devicePixelRatio;
 
 /** @type {TimelineView} */
-let view = { from: 0, to: 1, samples: [], expiries: [], refreshes: [], actions: [] };
+let view = { from: 0, to: 1, samples: [], stretches: [], expiries: [], refreshes: [], actions: [] };
 
 const queries = chart('queries-chart', [{ stroke: colour('queries'), fill: `${colour('queries')}22` }], {
   // The top of the chart is kept for labels and refreshes.
@@ -71,10 +71,13 @@ function clipped(paint) {
   };
 }
 
-/** Each stretch of time with one strategy. */
+/** Cut to the time in view, so that a long one keeps its label. */
 function stretches() {
-  const starts = view.samples.filter((sample, n) => sample.strategy !== view.samples[n - 1]?.strategy);
-  return starts.map(({ at, strategy }, n) => ({ from: at, to: starts[n + 1]?.at ?? view.to, ...STRATEGIES[strategy] }));
+  return view.stretches.map(({ strategy, from, to = view.to }) => ({
+    from: Math.max(from, view.from),
+    to,
+    ...STRATEGIES[strategy],
+  }));
 }
 
 function drawStrategies(ctx, { top, height }, x) {

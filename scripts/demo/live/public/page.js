@@ -93,8 +93,8 @@ control('redis', 'click', () => send('PUT', 'redis-frozen', { value: !state.redi
 control('price', 'click', async () => {
   const { name, fromCents, toCents, pods } = await send('POST', 'price-change');
   const seen = pods.map(
-    ({ productCents, listCents }, n) =>
-      `Pod ${n + 1} shows ${price(productCents)}, and ${price(listCents)} in the list.`,
+    ({ productCents, afterMs, listCents }, n) =>
+      `Pod ${n + 1} shows ${price(productCents)} after ${number(afterMs)} ms, and ${price(listCents)} in the list.`,
   );
   return `${name} went from ${price(fromCents)} to ${price(toCents)} on pod 1. ${seen.join(' ')}`;
 });
