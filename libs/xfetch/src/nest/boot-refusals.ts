@@ -11,19 +11,22 @@ export function refuseUnsafeApp(wrappers: readonly Wrapper[], settings: ModuleSe
   }
   wrappers.forEach(refuseScoped);
 
-  const names = wrappers.map(({ token }) => nameOfToken(token));
-  if (settings.context === undefined && names.includes('ClsService')) {
+  if (settings.context === undefined && wrappers.some(({ token }) => nameOfToken(token) === 'ClsService')) {
     throw new Error(
       'This app uses nestjs-cls, whose request state is not part of any cache key. In XFetchCacheModule.forRoot, set ' +
         'context to { capture, restore } for what changes an answer, such as the tenant, or to false if nothing does',
     );
   }
-  if (settings.transactions === undefined && names.some((name) => /^TransactionHost(_|$)/.test(name))) {
+  if (settings.transactions === undefined && wrappers.some(isTransactionHost)) {
     throw new Error(
       'This app has a TransactionHost, so uncommitted rows could be cached. In XFetchCacheModule.forRoot, set ' +
         'transactions to { isActive }, or to false if no cached method or invalidation runs in a transaction',
     );
   }
+}
+
+export function isTransactionHost({ token }: Wrapper): boolean {
+  return /^TransactionHost(_|$)/.test(nameOfToken(token));
 }
 
 function refuseScoped(wrapper: Wrapper): void {

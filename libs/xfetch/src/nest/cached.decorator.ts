@@ -1,5 +1,6 @@
-import { bindingOf, type BoundMethod, type Declaration, declare } from './declaration.js';
+import { type Binding, bindingOf, type BoundMethod, type Declaration, declare } from './declaration.js';
 import { checkEntryOptions } from './entry-settings.js';
+import { runningHandles } from './handle.js';
 import { type AsyncMethod, type Exactly, Wrapping } from './method-wrapping.js';
 import { checkFunction, isRecord, refuse } from './option-checks.js';
 import type { CachedOptions, Duration } from './options.js';
@@ -36,7 +37,7 @@ export function XFetchCached(first?: Duration | CachedOptions, beta?: number): M
     wrapping.install(function (this: unknown, ...args) {
       if (this !== lastSelf || last === undefined || last.retired) {
         try {
-          const methods = bindingOf(this)?.methodsOf(this as object);
+          const methods = bindingFor(this, !wrapping.warned)?.methodsOf(this as object);
           if (methods === 'early') return wrapping.callOriginal(this, args);
           last = methods?.get(declaration);
           // oxlint-disable-next-line typescript/no-this-alias -- kept for comparison only
@@ -52,6 +53,14 @@ export function XFetchCached(first?: Duration | CachedOptions, beta?: number): M
       return last.call(this as object, args);
     });
   };
+}
+
+/** Only a search finds what a lazy module's factory made. It is slow, so it ends once a method has met a stranger. */
+function bindingFor(self: unknown, maySearch: boolean): Binding | undefined {
+  const binding = bindingOf(self);
+  if (!binding) return maySearch ? runningHandles().find((handle) => handle.provides(self)) : undefined;
+  // `Object.create(provider)` inherits the binding, but its own state is in no key.
+  return bindingOf(Object.getPrototypeOf(self)) ? undefined : binding;
 }
 
 function checkOptions(where: string, options: CachedOptions): void {

@@ -1,5 +1,6 @@
 import { keyIdentity, userTag } from '../codec/cache-key.js';
 import { bindingOf, declare } from './declaration.js';
+import { runningHandles } from './handle.js';
 import { type AsyncMethod, type Exactly, Wrapping } from './method-wrapping.js';
 import { checkFields, checkStrings, refuse } from './option-checks.js';
 import type { EvictOptions } from './options.js';
@@ -36,9 +37,12 @@ export function XFetchEvict(options: EvictOptions): MethodDecorator {
         checkStrings(where, option, names);
         return names;
       };
-      const binding = bindingOf(this);
-      if (!binding) wrapping.warnUnbound();
-      await binding?.invalidate([...namesOf('tags()', tags).map(userTag), ...namesOf('keys()', keys).map(keyIdentity)]);
+      const names = [...namesOf('tags()', tags).map(userTag), ...namesOf('keys()', keys).map(keyIdentity)];
+      // An instance from a request's factory or a plain `new` still writes. To invalidate in too many apps is safe.
+      const own = bindingOf(this);
+      const bindings = own ? [own] : runningHandles();
+      if (bindings.length === 0) wrapping.warnUnbound();
+      await Promise.all(bindings.map((binding) => binding.invalidate(names)));
       return result;
     });
   };

@@ -12,7 +12,7 @@ export type Exactly<Options, Known = CachedOptions> = Options & Record<Exclude<k
 export class Wrapping {
   readonly where: string;
   readonly original: Method;
-  private warned = false;
+  warned = false;
 
   constructor(
     private readonly decorator: string,

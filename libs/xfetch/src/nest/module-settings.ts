@@ -85,7 +85,7 @@ export class ModuleSettings {
     this.maxValueBytes = countOf(WHERE, 'maxValueBytes', options.maxValueBytes ?? 16 * MIB);
     if (this.maxValueBytes > 256 * MIB) refuse(WHERE, 'maxValueBytes', this.maxValueBytes, 'at most 256 MiB');
     this.context = hooksOf('context', options.context, ['capture', 'restore'], []);
-    this.transactions = hooksOf('transactions', options.transactions, ['isActive'], ['afterSettle']);
+    this.transactions = transactionsOf(options.transactions);
     this.types = typesOf(options.types);
 
     if (telemetry !== undefined && !(isRecord(telemetry) && typeof telemetry.attach === 'function')) {
@@ -114,6 +114,12 @@ function hooksOf<Hooks>(option: string, hooks: Hooks, required: string[], option
     checkFunction(WHERE, `${option}.${name}`, hooks[name]);
   }
   return hooks;
+}
+
+function transactionsOf(option: XFetchOptions['transactions']): XFetchOptions['transactions'] {
+  const hooks = hooksOf('transactions', option, ['isActive'], ['afterSettle']);
+  // An `isActive` that gives the transaction itself means yes.
+  return hooks && { isActive: () => Boolean(hooks.isActive()), afterSettle: hooks.afterSettle?.bind(hooks) };
 }
 
 function typesOf(types: XFetchOptions['types']): TypeRegistry {

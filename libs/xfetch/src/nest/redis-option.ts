@@ -47,6 +47,16 @@ function urlOf(where: string, option: string, text: string): string {
   const url = /^[\w.-]+:\d+$/.test(trimmed) ? `redis://${trimmed}` : trimmed.replace(/^\w+/, (s) => s.toLowerCase());
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (parsed?.hostname && /^rediss?:$/.test(parsed.protocol) && /^\/?\d*$/.test(parsed.pathname)) return url;
-  const shown = trimmed.replace(/(\/\/)?[^/]*:.*@|(\/\/).*@/s, '$1$2***@').replace(/\?.*/s, '?***');
-  return refuse(where, option, shown, 'a URL such as redis://host:6379/0, with any password percent-encoded');
+  return refuse(
+    where,
+    option,
+    withoutSecrets(trimmed),
+    'a URL such as redis://host:6379/0, with any password percent-encoded',
+  );
+}
+
+/** A password may stand before an `@` or after a `?`, and may itself hold either. */
+function withoutSecrets(url: string): string {
+  const [, scheme = '', rest] = /^(\w+:\/\/)?(.*)$/s.exec(url)!;
+  return scheme + (/\?.*@/s.test(rest) ? '***' : rest.replace(/.*@/s, '***@').replace(/\?.*/s, '?***'));
 }

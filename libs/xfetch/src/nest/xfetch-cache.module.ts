@@ -13,6 +13,7 @@ import { Handle } from './handle.js';
 import { ModuleSettings } from './module-settings.js';
 import type { XFetchOptions } from './options.js';
 import { Runtime } from './runtime.js';
+import { TransactionHosts } from './transaction-hosts.js';
 import { XFetchCacheService } from './xfetch-cache.service.js';
 
 const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } = new ConfigurableModuleBuilder<XFetchOptions>()
@@ -51,6 +52,7 @@ function complete(definition: DynamicModule): DynamicModule {
         inject: [ModuleSettings, QueueConnection, getQueueToken(XFETCH_QUEUE), DiscoveryService, BINDING],
         useFactory: (...parts: ConstructorParameters<typeof Runtime>) => new Runtime(...parts),
       },
+      TransactionHosts,
       XFetchCacheService,
     ],
     exports: [XFetchCacheService, BINDING, QueueConnection, queue],

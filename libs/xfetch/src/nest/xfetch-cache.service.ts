@@ -21,6 +21,7 @@ type ArgumentsOf<Method> = Method extends (...args: infer Args) => unknown ? Arg
 export type LookupOptions = Pick<EntryOptions, 'version' | 'context' | 'readonly'>;
 
 const NO_OPTIONS = {};
+const EVENTS: Record<keyof CacheEvents, 0> = { load: 0, failure: 0, stale: 0, late: 0, redis: 0, notice: 0 };
 
 /**
  * The cache, for code that a decorator does not suit. Invalidations span every context and version. They resolve to
@@ -112,6 +113,9 @@ export class XFetchCacheService {
 
   /** Returns the function that removes the listener. */
   on<Name extends keyof CacheEvents>(name: Name, listener: (event: CacheEvents[Name]) => unknown): () => void {
+    const where = `${SERVICE_NAME}.on`;
+    if (!Object.hasOwn(EVENTS, name)) refuse(where, 'name', name, `one of ${Object.keys(EVENTS).join(', ')}`);
+    checkFunction(where, 'listener', listener);
     return this.runtime.events.on(name, listener);
   }
 
