@@ -224,3 +224,23 @@ describe('a request-scoped provider', () => {
     expect(await cache.get('k')).toBeUndefined();
   });
 });
+
+test('a decorator that wraps the method is cached with it when below, and runs on every call when above', async () => {
+  const ran: string[] = [];
+  const Logged = (label: string) => (_: object, __: string, descriptor: PropertyDescriptor) => {
+    const inner = descriptor.value;
+    descriptor.value = function () {
+      ran.push(label);
+      return inner.call(this);
+    };
+  };
+  class Shop {
+    @Logged('above')
+    @XFetchCached()
+    @Logged('below')
+    async read() {}
+  }
+  const { get } = await fleet.start({}, { providers: [Shop] });
+  for (let i = 0; i < 2; i++) await get(Shop).read();
+  expect(ran).toEqual(['above', 'below', 'above']);
+});

@@ -61,7 +61,8 @@ test('invalidateCall with no tenant, during a deploy with two versions, reaches 
     const app = await fleet.start({ context: strict }, { providers: [Subject] });
     pods.push({ ...app, subject: app.get(Subject) });
   }
-  const readAll = () => Promise.all(pods.flatMap(({ subject }) => [1, 2].map((id) => as({ id }, () => subject.read(7)))));
+  const readAll = () =>
+    Promise.all(pods.flatMap(({ subject }) => [1, 2].map((id) => as({ id }, () => subject.read(7)))));
   await readAll();
   expect(Math.max(...(await readAll()))).toBe(4);
   await pods[0].cache.invalidateCall(pods[0].subject, 'read', 7);

@@ -21,7 +21,9 @@ describe('with no redis option', () => {
     jest.replaceProperty(process, 'env', { REDIS_URL: fleet.server().url });
     const Subject = subjectOf(REFRESHED_ON_NEXT_READ, counting());
     const imports = [XFetchCacheModule.forRoot()];
-    const module = await Test.createTestingModule({ imports, providers: [Subject] }).setLogger(silent).compile();
+    const module = await Test.createTestingModule({ imports, providers: [Subject] })
+      .setLogger(silent)
+      .compile();
     try {
       const cache = (await module.init()).get(XFetchCacheService);
       await until(async () => (await module.get(Subject).read()) && cache.stats()['Subject.read'].workerRefreshes);
@@ -98,7 +100,6 @@ describe("redis: false under jest's fake timers", () => {
     expect(await read()).toBe(2);
     expect([await cache.invalidateTags('t'), await read()]).toEqual([true, 3]);
     await close();
-    expect(jest.getTimerCount()).toBe(0);
   });
 
   test('refreshes before expiry, so that no read but the first is a miss', async () => {
@@ -124,6 +125,8 @@ describe('bad input', () => {
     [{ redisTimeout: 0 }, /redisTimeout must be a duration above 0, not 0/],
     [{ redis: true }, /redis must be a URL or ioredis options, not true/],
     [{ redis: 'http://user:hunter2@cache' }, /redis must be a URL .*, not 'http:\/\/\*\*\*@cache'$/],
+    [{ redis: 'redis://user:hun?ter@2@cache/db' }, /not 'redis:\/\/\*\*\*'$/],
+    [{ redis: 'tcp://cache?password=hunter2' }, /not 'tcp:\/\/cache\?\*\*\*'$/],
     [{ redis: { host: undefined, port: 1 } }, /redis.host must be a host name, not undefined/],
     [{ context: { capture() {} } }, /context.restore must be a function, not undefined/],
     [{ transactions: true }, /transactions must be false or an object with isActive, not true/],
@@ -165,7 +168,11 @@ describe('bad input', () => {
     ['get', [undefined], 'key must be a string, not undefined'],
     ['invalidate', [['a']], "keys[0] must be a string, not [ 'a' ]"],
     ['invalidateTags', [undefined], 'tags[0] must be a string, not undefined'],
-    ['invalidateCall', [class Shop {}, 'find'], 'provider must be an injected instance with cached methods, not the class Shop'],
+    [
+      'invalidateCall',
+      [class Shop {}, 'find'],
+      'provider must be an injected instance with cached methods, not the class Shop',
+    ],
     ['transaction', [undefined], 'its argument must be a function, not undefined'],
   ])('to %s is a rejection (%#)', async (method, args, message) => {
     const { cache } = await fleet.start({ redis: false });

@@ -77,7 +77,9 @@ describe('stats and events', () => {
 
   test('a listener for an unknown event is refused', async () => {
     const { cache } = await fleet.start({ redis: false });
-    expect(() => cache.on('hit' as any, () => {})).toThrow(/^XFetchCacheService.on: name must be one of load, .*'hit'$/);
+    expect(() => cache.on('hit' as any, () => {})).toThrow(
+      /^XFetchCacheService.on: name must be one of load, .*'hit'$/,
+    );
     expect(() => cache.on('load', undefined as any)).toThrow('listener must be a function');
   });
 });
@@ -110,7 +112,13 @@ describe('health', () => {
 
   test('is up with redis: false', async () => {
     const { cache } = await fleet.start({ redis: false });
-    expect(cache.health()).toEqual({ status: 'up', redis: 'off', channel: 'off', workers: 'off', heldInvalidations: 0 });
+    expect(cache.health()).toEqual({
+      status: 'up',
+      redis: 'off',
+      channel: 'off',
+      workers: 'off',
+      heldInvalidations: 0,
+    });
   });
 });
 
@@ -119,7 +127,11 @@ describe('inspect', () => {
     const { a, b } = await fleet.deploy({ tags: ['product:1'] });
     await a.cache.getOrCompute('page', () => a.read(), { ttl: '30s', tags: ['pages'], version: 2 });
     const stats = [a.cache.stats(), b.cache.stats()];
-    for (const [pod, tier] of [[a, 'l1'], [b, 'l2'], [b, 'l2']] as const) {
+    for (const [pod, tier] of [
+      [a, 'l1'],
+      [b, 'l2'],
+      [b, 'l2'],
+    ] as const) {
       const seen = await pod.cache.inspect('page', { version: 2 });
       expect(seen).toMatchObject({ tier, tags: ['pages', 'product:1'], expiresInMs: 30_000 - seen.ageMs! });
       expect(seen.deltaMs).toBeGreaterThan(0);

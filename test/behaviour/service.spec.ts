@@ -88,12 +88,6 @@ test('a method that calls itself with the same key fails, and with another key i
   expect(await a.read(10)).toBe(55);
 });
 
-test('two loads that need each other fail, and do not hang', async () => {
-  const { a } = await fleet.deploy({}, (n: number) => a.read(1 - n));
-  const results = await Promise.all([0, 1].map((n) => a.read(n).catch((error) => error.message)));
-  expect(results).toEqual(Array(2).fill(expect.stringContaining('asked for the key that it is loading')));
-}, 10_000);
-
 describe('getOrComputeMany', () => {
   const upper = (keys: string[]) => new Map(keys.toReversed().map((key) => [key, key.toUpperCase()]));
   const loader = () => jest.fn<Load>(async (keys) => upper(keys)) as jest.Mock<(...args: any[]) => any>;

@@ -27,6 +27,7 @@ await servePod({
   options: { context: { capture: () => tenants.getStore(), restore: (tenant, run) => tenants.run(tenant, run) } },
   commands: (app) => ({
     pid: () => process.pid,
-    read: async (tenant: string) => instanceToPlain(await tenants.run(tenant, () => app.get(Accounts).find(new Date(5)))),
+    read: async (tenant: string) =>
+      instanceToPlain(await tenants.run(tenant, () => app.get(Accounts).find(new Date(5)))),
   }),
 });

@@ -19,7 +19,10 @@ describe.each([
   ['transaction(fn)', undefined],
   ['an ambient transaction with afterSettle', { isActive, afterSettle }],
   ['an ambient transaction with isActive alone', { isActive }],
-  ['an ambient transaction whose isActive gives an object', { isActive: () => isActive() && (current.getStore() as any) }],
+  [
+    'an ambient transaction whose isActive gives an object',
+    { isActive: () => isActive() && (current.getStore() as any) },
+  ],
 ])('in %s', (_, transactions) => {
   async function database() {
     let committed = 'old';
