@@ -11,7 +11,9 @@ type Version = Pick<Entry, 'key' | 'version'>;
 /** Spaces out the attempts to replace an entry while they fail. A new version starts afresh. */
 export class Backoff {
   private readonly keys = new LRUCache<string, { version: number; failures: number; retryAt: number }>({
-    max: MOST_KEYS,
+    // Unlike `max`, this allocates nothing until a key fails.
+    maxSize: MOST_KEYS,
+    sizeCalculation: () => 1,
   });
 
   constructor(private readonly clock: Clock) {}

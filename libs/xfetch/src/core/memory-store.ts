@@ -73,7 +73,7 @@ export class MemoryStore implements Store {
     if (lease === 'never' || (lease === 'if-present' && !old)) return { kind: 'absent' };
 
     const held = this.leases.get(key);
-    if (held && now < held.deadline && !this.log.touched(identity, waitingWith ?? [], held.lease.seq)) {
+    if (held && now < held.deadline && !this.log.touched('', waitingWith ?? [], held.lease.seq)) {
       held.watched ||= waitingWith !== undefined;
       return { kind: 'busy', retryMs: held.deadline - now, old };
     }

@@ -7,14 +7,17 @@ export interface Timing {
   readonly waitMs: number;
 }
 
-/** Allowed for round trips, late timers and garbage collection, and the least queue wait that is assumed. */
-const JITTER_MS = 20;
 /** A load that varies by a log-normal sigma of 0.3 passes this multiple of its estimate under 1% of the time. */
 const COMPUTE_MARGIN = 2.5;
 
 /** XFetch (Vattani, Chierichetti and Lowenstein, VLDB 2015), for `u` uniform on (0, 1]. */
 export function xfetch(remainingMs: number, deltaMs: number, beta: number, u: number): boolean {
   return deltaMs * beta * -Math.log(u) >= remainingMs;
+}
+
+/** Allowed for round trips, late timers and garbage collection, and the least queue wait that is assumed. */
+function jitterMs(timing: Timing): number {
+  return Math.min(Math.max(timing.ttlMs / 200, 20), 250);
 }
 
 /** Extra head start for a key that is read rarely, and so has few draws. */
@@ -24,17 +27,17 @@ function slackMs(timing: Timing, readGapMs: number): number {
 
 /** The whole time it takes to get a fresh value in place. `readGapMs` is this pod's mean time between reads. */
 export function deltaMs(timing: Timing, readGapMs: number): number {
-  return Math.max(timing.waitMs, JITTER_MS) + timing.computeMs + slackMs(timing, readGapMs);
+  return Math.max(timing.waitMs, jitterMs(timing)) + timing.computeMs + slackMs(timing, readGapMs);
 }
 
 /** How long before expiry a load must begin to be done in time: the last safe moment. */
 export function safeMs(timing: Timing): number {
-  return COMPUTE_MARGIN * timing.computeMs + JITTER_MS;
+  return COMPUTE_MARGIN * timing.computeMs + jitterMs(timing);
 }
 
 /** How long before expiry the draws begin. It keeps a hot, slow key from being refreshed again and again. */
 export function windowMs(timing: Timing, readGapMs: number, beta: number): number {
-  const neededMs = safeMs(timing) + 3 * Math.max(timing.waitMs, JITTER_MS) + slackMs(timing, readGapMs);
+  const neededMs = safeMs(timing) + 3 * Math.max(timing.waitMs, jitterMs(timing)) + slackMs(timing, readGapMs);
   return Math.min(timing.ttlMs / 2, beta * Math.max(timing.ttlMs / 10, neededMs));
 }
 
