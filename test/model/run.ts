@@ -20,4 +20,4 @@ for (let done = 1; done <= schedules; done++) {
   }
   if (done % 50_000 === 0) console.error(`${done} schedules`);
 }
-console.log(JSON.stringify({ schedules, ...tally }));
+console.log(JSON.stringify(Object.assign({ schedules }, tally)));

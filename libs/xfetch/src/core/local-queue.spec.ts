@@ -8,7 +8,11 @@ function fill(concurrency: number, tasks: number) {
   const begun: number[] = [];
   const dropped: number[] = [];
   for (let id = 0; id < tasks; id++) {
-    queue.push({ run: async () => void (begun.push(id), await opened), dropped: () => void dropped.push(id) });
+    const run = () => {
+      begun.push(id);
+      return opened;
+    };
+    queue.push({ run, dropped: () => void dropped.push(id) });
   }
   return { queue, open, begun, dropped };
 }
