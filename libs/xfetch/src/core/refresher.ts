@@ -10,6 +10,8 @@ import type { Settlement } from './store.js';
 
 /** This many deltas before expiry, a draw fires less than once in 10^13 reads. */
 const HOPELESS_DELTAS = 30;
+/** How long a value that is being served stale waits for a worker. */
+const STALE_PATIENCE_MS = 1000;
 
 /** A refresh that this pod has asked for, and will see through. */
 interface Pending extends Omit<Renewal, 'cause'> {
@@ -77,7 +79,8 @@ export class Refresher {
 
     // If the workers do not come, this refresh runs here behind all the others that are pending.
     const backlogMs = ((this.pending.size - 1) * (entry.computeMs + 1)) / localConcurrency;
-    const spareMs = remainingMs + call.policy.staleWhileRevalidateMs - safeMs(entry) - backlogMs;
+    const usableMs = remainingMs > 0 ? remainingMs : remainingMs + call.policy.staleWhileRevalidateMs;
+    const spareMs = Math.min(usableMs - safeMs(entry) - backlogMs, remainingMs > 0 ? Infinity : STALE_PATIENCE_MS);
     inCleanContext(() => {
       if (!queue || !cargo || spareMs <= 0) return this.runHere(pending, 'local');
       let waitingForWorker = true;
