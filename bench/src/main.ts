@@ -1,12 +1,13 @@
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { cpus } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { cpus, loadavg } from 'node:os';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
-import { type Options, Run } from './harness/run.js';
-import { drawChart } from './report/chart.js';
+import { Redis } from 'ioredis';
+import { readCommandLine } from './command-line.js';
+import { Run } from './harness/run.js';
+import { CHART_SUITES, drawChart } from './report/chart.js';
 import { summariseProfile } from './report/profile.js';
-import { isMet, measuredTargets, type Result, toMarkdown } from './report/result.js';
+import { isMet, type Result, toMarkdown } from './report/result.js';
 import { expiry } from './suites/expiry.js';
 import { memory, stalls } from './suites/footprint.js';
 import { hitRatio } from './suites/hit-ratio.js';
@@ -28,37 +29,16 @@ const SUITES: Record<string, (run: Run) => Promise<Result>> = {
   stalls,
   traffic,
 };
-const USAGE = `npm run bench -- [SUITE...] [--quick] [--ours] [--match REGEX] [--cpu-prof] [--traces PATH]
-Suites: ${Object.keys(SUITES).join(', ')}`;
 const RESULTS = fileURLToPath(new URL('../results', import.meta.url));
 const PUBLISHED_CHART = fileURLToPath(new URL('../../docs/images/benchmarks.svg', import.meta.url));
 
-function readCommandLine(): { suites: string[]; options: Options } {
-  try {
-    const { values, positionals } = parseArgs({
-      allowPositionals: true,
-      options: {
-        quick: { type: 'boolean', default: false },
-        ours: { type: 'boolean', default: false },
-        match: { type: 'string' },
-        'cpu-prof': { type: 'boolean' },
-        traces: { type: 'string' },
-      },
-    });
-    const unknown = positionals.find((name) => !Object.hasOwn(SUITES, name));
-    if (unknown !== undefined) throw new Error(`Unknown suite '${unknown}'`);
-    const options = {
-      quick: values.quick,
-      ours: values.ours,
-      match: values.match === undefined ? undefined : new RegExp(values.match),
-      profileDir: values['cpu-prof'] ? join(RESULTS, 'profiles') : undefined,
-      traces: values.traces && resolve(process.env.INIT_CWD ?? '.', values.traces),
-    };
-    return { suites: positionals, options };
-  } catch (error) {
-    console.error(`${(error as Error).message}\n${USAGE}`);
-    process.exit(2);
-  }
+const { suites, options } = readCommandLine(Object.keys(SUITES));
+const results: Record<string, Result> = {};
+const report: string[] = [];
+
+function print(text: string): void {
+  report.push(text);
+  console.log(`${text}\n`);
 }
 
 function save(path: string, text: string): void {
@@ -66,26 +46,17 @@ function save(path: string, text: string): void {
   writeFileSync(path, text);
 }
 
-const { suites, options } = readCommandLine();
-const machine = `Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`;
-const results: Record<string, Result> = {};
-const report: string[] = [];
-const print = (text: string): void => {
-  report.push(text);
-  console.log(`${text}\n`);
-};
-
-print(`# Benchmarks\n\n${machine}. Figures are medians${options.quick ? ' of a quick run' : ''}.`);
-if (options.profileDir) {
-  rmSync(options.profileDir, { recursive: true, force: true });
-  mkdirSync(options.profileDir, { recursive: true });
+async function describeMachine(): Promise<string> {
+  const run = new Run(options);
+  const redis = new Redis(await run.redis());
+  const [, version] = /redis_version:(\S+)/.exec(await redis.info('server'))!;
+  redis.disconnect();
+  await run.close();
+  return `${cpus().length} x ${cpus()[0].model}, Node ${process.version}, Redis ${version}`;
 }
-for (const name of suites.length > 0 ? suites : Object.keys(SUITES)) {
-  if (name === 'hit-ratio' && suites.length === 0 && !options.traces) {
-    print(`## ${name}\n\nNot run: it needs --traces PATH.`);
-    continue;
-  }
-  const run = new Run(name, options);
+
+async function runSuite(name: string): Promise<void> {
+  const run = new Run(options);
   const start = performance.now();
   try {
     results[name] = await SUITES[name](run);
@@ -96,21 +67,34 @@ for (const name of suites.length > 0 ? suites : Object.keys(SUITES)) {
   } finally {
     await run.close();
   }
+  for (const [cell, profile] of run.profiles) {
+    print(summariseProfile(cell, profile).toMarkdown());
+    save(join(RESULTS, `${`${name} ${cell}`.replaceAll(/\W+/g, '-')}.cpuprofile`), JSON.stringify(profile));
+  }
   console.error(`(${name} took ${Math.round((performance.now() - start) / 1000)} s)\n`);
 }
-if (options.profileDir) {
-  for (const file of readdirSync(options.profileDir))
-    print(summariseProfile(join(options.profileDir, file)).toMarkdown());
+
+const machine = await describeMachine();
+const kind = options.quick ? 'medians of a quick run' : 'medians';
+print(`# Benchmarks\n\n${machine}. Load average at the start: ${loadavg()[0].toFixed(1)}. Figures are ${kind}.`);
+for (const name of suites.length > 0 ? suites : Object.keys(SUITES)) {
+  const lacksTraces = name === 'hit-ratio' && suites.length === 0 && !options.traces;
+  if (lacksTraces) print(`## ${name}\n\nNot run: it needs --traces PATH.`);
+  else await runSuite(name);
 }
 
-const targets = Object.values(results).flatMap(measuredTargets);
-print(`${targets.filter(isMet).length} of ${targets.length} measured targets met.`);
+const verdicts = Object.values(results).flatMap(({ findings }) => findings.flatMap((finding) => isMet(finding) ?? []));
+if (verdicts.length > 0) print(`${verdicts.filter(Boolean).length} of ${verdicts.length} measured targets met.`);
+if (Object.values(results).every(({ tables }) => tables.every((table) => table.isEmpty))) {
+  console.error('No cell was measured.');
+  process.exitCode = 1;
+}
 save(join(RESULTS, 'report.md'), `${report.join('\n\n')}\n`);
 save(join(RESULTS, 'results.json'), JSON.stringify({ machine, args: process.argv.slice(2), results }, null, 2));
 
-const chart = drawChart(results);
+const chart = drawChart(results, machine);
 if (chart) {
   save(join(RESULTS, 'benchmarks.svg'), chart);
-  const partial = suites.length > 0 || options.quick || options.ours || options.match || options.profileDir;
-  if (!partial && !process.exitCode) save(PUBLISHED_CHART, chart);
+  const isThorough = !options.quick && options.peers === 'all' && !options.match && !options.profile;
+  if (isThorough && CHART_SUITES.every((name) => name in results)) save(PUBLISHED_CHART, chart);
 }

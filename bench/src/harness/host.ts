@@ -1,7 +1,13 @@
 // Entry point of every measured process: loads one probe and runs its exports for the parent.
-import type { Reply, Request } from './run.js';
+import type { Reply, Request } from './probe.js';
+import * as profiler from './profiler.js';
 
-const probe = import(`../probes/${process.argv[2]}.js`) as Promise<Record<string, (...args: unknown[]) => unknown>>;
+type Exports = Record<string, (...args: unknown[]) => unknown>;
+
+const probe = import(`../probes/${process.argv[2]}.js`).then((module: Exports): Exports => ({
+  ...profiler,
+  ...module,
+}));
 
 async function answer({ id, name, args }: Request): Promise<Reply> {
   try {
@@ -12,5 +18,5 @@ async function answer({ id, name, args }: Request): Promise<Reply> {
 }
 
 process.on('message', (request: Request) => void answer(request).then((reply) => process.send?.(reply)));
-// An explicit exit also writes the CPU profile, and covers a parent that died.
+// How the parent stops a probe. It also covers a parent that died.
 process.on('disconnect', () => process.exit());

@@ -1,54 +1,30 @@
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
+import type { Profiler } from 'node:inspector';
+import { Probe } from './probe.js';
+import type * as HostProfiler from './profiler.js';
 
 export interface Options {
   quick: boolean;
-  /** Leaves the peers out. */
-  ours: boolean;
-  /** Keeps only the cells whose "subject: scenario" matches, in the suites that have many. */
+  /** Who runs beside the library. */
+  peers: 'all' | 'fastest' | 'none';
+  /** Keeps only the cells whose "subject: scenario" matches. */
   match?: RegExp;
-  profileDir?: string;
+  profile: boolean;
   traces?: string;
-}
-
-export interface Request {
-  id: number;
-  name: string;
-  args: unknown[];
-}
-export interface Reply {
-  id: number;
-  result?: unknown;
-  error?: string;
-}
-
-type Exported = (...args: never[]) => unknown;
-
-/** A process of its own that runs the exports of one module under probes/. */
-export interface Probe<Module> {
-  call<Name extends keyof Module & string>(
-    name: Name,
-    ...args: Parameters<Extract<Module[Name], Exported>>
-  ): Promise<Awaited<ReturnType<Extract<Module[Name], Exported>>>>;
-  stop(): Promise<void>;
 }
 
 interface Launcher {
   startRedis(): Promise<{ url: string; stop(): Promise<void> }>;
 }
 
-const HOST = fileURLToPath(new URL('host.js', import.meta.url));
 const LAUNCHER = new URL('../../../build/scripts/servers/redis.js', import.meta.url).href;
 
 /** One suite's run. Owns the servers and processes that the suite starts. */
 export class Run {
+  /** By cell. */
+  readonly profiles = new Map<string, Profiler.Profile>();
   private readonly cleanups: (() => Promise<void>)[] = [];
 
-  constructor(
-    private readonly suite: string,
-    readonly options: Options,
-  ) {}
+  constructor(readonly options: Options) {}
 
   /** Starts an empty Redis and gives its URL. */
   async redis(): Promise<string> {
@@ -58,34 +34,31 @@ export class Run {
   }
 
   probe<Module>(module: string, label: string): Probe<Module> {
-    const { profileDir } = this.options;
-    const profile = `${this.suite}-${label}.cpuprofile`.replaceAll(/[^\w.]+/g, '-');
-    const profiling = profileDir ? ['--cpu-prof', `--cpu-prof-dir=${profileDir}`, `--cpu-prof-name=${profile}`] : [];
-    // The child's stdout goes to stderr, which keeps the report on stdout clean.
-    const child = fork(HOST, [module], { execArgv: ['--expose-gc', ...profiling], stdio: ['ignore', 2, 2, 'ipc'] });
-    const exited = once(child, 'exit');
-    const waiting = new Map<number, (reply: Reply) => void>();
-    child.on('message', (reply: Reply) => waiting.get(reply.id)?.(reply));
-
-    const call = async (name: string, ...args: unknown[]): Promise<unknown> => {
-      const id = waiting.size;
-      const answered = new Promise<Reply>((resolve) => waiting.set(id, resolve));
-      child.send({ id, name, args });
-      const reply = await Promise.race([answered, exited.then((): Reply => ({ id, error: 'the process exited' }))]);
-      if (reply.error !== undefined) throw new Error(`${label}, ${name}(): ${reply.error}`);
-      return reply.result;
-    };
-    const stop = async (): Promise<void> => {
-      if (child.connected) child.disconnect();
-      await exited;
-    };
-    this.defer(stop);
-    return { call, stop } as Probe<Module>;
+    const probe = new Probe<Module>(module, label);
+    this.defer(() => probe.stop());
+    return probe;
   }
 
-  /** Whether the command line keeps this cell. */
-  wants(subject: string, scenario = ''): boolean {
-    if (this.options.ours && !subject.startsWith('xfetch')) return false;
+  /** Runs `work`, and under --profile records what `probe` does meanwhile. */
+  async profiled<Module, Value>(probe: Probe<Module>, scenario: string, work: () => Promise<Value>): Promise<Value> {
+    if (!this.options.profile) return work();
+    const host = probe as unknown as Probe<typeof HostProfiler>;
+    await host.call('startProfile');
+    const value = await work();
+    this.profiles.set(`${probe.label}: ${scenario}`, await host.call('stopProfile'));
+    return value;
+  }
+
+  /** The library's subjects, and the others that the command line asks for: all of them, `fastest` or none. */
+  subjects<Name extends string>(all: Name[], fastest: NoInfer<Name>[]): Name[] {
+    const { peers } = this.options;
+    return all.filter(
+      (name) => name.startsWith('xfetch') || peers === 'all' || (peers === 'fastest' && fastest.includes(name)),
+    );
+  }
+
+  /** Whether --match keeps this cell. */
+  wants(subject: string, scenario: string): boolean {
     return this.options.match?.test(`${subject}: ${scenario}`) ?? true;
   }
 

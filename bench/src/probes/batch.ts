@@ -31,7 +31,7 @@ const READERS = {
   async 'layered-loader'(setup: Setup): Promise<Reader> {
     const [{ Loader }, { layeredRedis }] = await Promise.all([
       import('layered-loader'),
-      import('../subjects/peers.js'),
+      import('../subjects/peers/layered-loader.js'),
     ]);
     const loader = new Loader<Row>({
       asyncCache: layeredRedis<Row>(setup),

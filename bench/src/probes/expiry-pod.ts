@@ -15,7 +15,9 @@ export interface Refreshes {
 
 export interface Reads {
   reads: number;
+  /** Reads that went to Redis, or joined or began a load. */
   waited: number;
+  misses: number;
   /** When the last key was first seen with its new value. */
   allFreshAt: number;
   slowestMs: number;
@@ -60,13 +62,14 @@ export async function fill(keys: number, ttlMs: number): Promise<number> {
     await Promise.all(Array.from({ length: 100 }, (_, index) => pod.provider.find(first + index)));
   }
   filling = false;
+  assert.ok(expiresAt - Date.now() > ttlMs / 2, 'filling the cache took over half of the TTL');
   return expiresAt;
 }
 
 /** Reads each key once every `periodMs`, never waiting for an answer, until all are new and the old have expired. */
 export async function read(keys: number, periodMs: number): Promise<Reads> {
   const result = { reads: 0, allFreshAt: 0, slowestMs: 0 };
-  const before = total(pod.cache, 'misses', 'joined');
+  const before = { l1Hits: total(pod.cache, 'l1Hits'), misses: total(pod.cache, 'misses') };
   const fresh = new Set<number>();
   let answered = 0;
   const start = Date.now();
@@ -85,8 +88,10 @@ export async function read(keys: number, periodMs: number): Promise<Reads> {
     }
     await sleep(Math.max(0, start + ((slice + 1) * periodMs) / SLICES - Date.now()));
   }
-  assert.equal(answered, result.reads);
-  return { ...result, waited: total(pod.cache, 'misses', 'joined') - before };
+  for (; answered < result.reads; await sleep(10))
+    assert.ok(Date.now() < expiresAt + 30_000, 'a read was never answered');
+  const waited = result.reads - (total(pod.cache, 'l1Hits') - before.l1Hits);
+  return { ...result, waited, misses: total(pod.cache, 'misses') - before.misses };
 }
 
 export function refreshed(): Refreshes {

@@ -58,6 +58,7 @@ export async function longestStall(size: '1 MB' | '8 MB', id: number, path: 'mis
   let longestMs = 0;
   await nextTurn();
   let last = performance.now();
+  // A rejection ends the process, and with it the suite.
   void findLarge(id).then((result) => (value = result as Row[]));
   // Goes on for a while after the answer, in case a cache stores in the background.
   for (let quietTurns = 0; quietTurns < 100; quietTurns += value ? 1 : 0) {

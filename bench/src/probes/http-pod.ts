@@ -24,7 +24,7 @@ async function constant(): Promise<ModuleMetadata> {
   @Controller('products')
   class Products {
     @Get(':id')
-    async find(@Param('id') _id: string): Promise<Row> {
+    find(@Param('id') _id: string): Row {
       return product;
     }
   }
@@ -33,6 +33,9 @@ async function constant(): Promise<ModuleMetadata> {
 
 async function interceptor(): Promise<ModuleMetadata> {
   const { CacheInterceptor, CacheModule } = await import('@nestjs/cache-manager');
+  const { Keyv } = await import('keyv');
+  // cache-manager's default store, less the key prefix.
+  const store = Object.assign(new Keyv({ useKeyPrefix: false }), { serialize: undefined, deserialize: undefined });
   @Controller('products')
   @UseInterceptors(CacheInterceptor)
   class Products {
@@ -41,7 +44,7 @@ async function interceptor(): Promise<ModuleMetadata> {
       return load(id);
     }
   }
-  return { imports: [CacheModule.register({ ttl: TTL_MS })], controllers: [Products] };
+  return { imports: [CacheModule.register({ ttl: TTL_MS, stores: [store] })], controllers: [Products] };
 }
 
 async function xfetch(redis: string, readonly: boolean): Promise<ModuleMetadata> {

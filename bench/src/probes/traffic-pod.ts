@@ -53,6 +53,12 @@ export async function read(method: keyof Catalogue, firstId: number, count: numb
   }
 }
 
+export async function invalidate(firstId: number, count: number): Promise<void> {
+  for (let id = firstId; id < firstId + count; id++) {
+    assert.equal(await pod.cache.invalidateCall(pod.provider, 'lasting', id), true);
+  }
+}
+
 /** Reads each expiring key 20 times a second. */
 export async function keepHot(count: number, ms: number): Promise<void> {
   for (const end = Date.now() + ms; Date.now() < end; await sleep(50)) await read('expiring', 0, count);

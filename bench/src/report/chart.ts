@@ -2,12 +2,14 @@ import type { Result } from './result.js';
 import { figure } from './table.js';
 
 const PANELS = [
-  { suite: 'l1', column: 'row', title: 'L1 hit, 250-byte row', unit: 'ns a call, lower is better' },
-  { suite: 'l1', column: 'list', title: 'L1 hit, 200 rows', unit: 'ns a call, lower is better' },
-  { suite: 'l2', column: 'row', title: 'Redis hit, 100 in flight', unit: 'calls/s, higher is better' },
-  { suite: 'miss', column: 'row', title: 'Miss and store, 100 in flight', unit: 'calls/s, higher is better' },
-  { suite: 'http', column: 'req/s', title: 'HTTP, one pod', unit: 'req/s, higher is better' },
+  { suite: 'l1', table: 0, column: 'row', title: 'L1 hit, 250-byte row', unit: 'ns a call' },
+  { suite: 'l1', table: 0, column: 'list', title: 'L1 hit, 200 rows', unit: 'ns a call' },
+  { suite: 'l2', table: 0, column: 'row', title: 'Redis hit, 100 in flight', unit: 'calls/s' },
+  { suite: 'l2', table: 1, column: 'lone row', title: 'Redis hit, one at a time', unit: 'µs a call' },
+  { suite: 'miss', table: 0, column: 'row', title: 'Miss and store, 100 in flight', unit: 'calls/s' },
+  { suite: 'http', table: 0, column: 'req/s', title: 'HTTP, one pod', unit: 'req/s' },
 ];
+export const CHART_SUITES = PANELS.map(({ suite }) => suite);
 const PANEL_WIDTH = 470;
 const LABEL_WIDTH = 205;
 const BAR_WIDTH = 185;
@@ -15,11 +17,12 @@ const LINE = 19;
 const MARGIN = 20;
 
 /** Bar charts of the headline cells, two abreast, on linear scales. Undefined when none of them was run. */
-export function drawChart(results: Record<string, Result>): string | undefined {
-  const panels = PANELS.map((panel) => ({
-    ...panel,
-    bars: results[panel.suite]?.tables[0].ranking(panel.column) ?? [],
-  })).filter(({ bars }) => bars.length > 0);
+export function drawChart(results: Record<string, Result>, machine: string): string | undefined {
+  const panels = PANELS.flatMap(({ suite, table: index, column, title, unit }) => {
+    const table = results[suite]?.tables[index];
+    const bars = table?.ranking(column) ?? [];
+    return bars.length > 0 ? { title, unit: `${unit}, ${table.better} is better`, bars } : [];
+  });
   if (panels.length === 0) return undefined;
 
   const shapes: string[] = [];
@@ -29,7 +32,6 @@ export function drawChart(results: Record<string, Result>): string | undefined {
     if (index % 2 === 0) top = bottom + 14;
     const left = MARGIN + (index % 2) * PANEL_WIDTH;
     const longest = Math.max(...bars.map(({ value }) => value));
-    if (unit.includes('higher')) bars.reverse();
     shapes.push(
       `<text x="${left}" y="${top}"><tspan font-weight="bold" font-size="14">${title}</tspan> (${unit})</text>`,
     );
@@ -46,8 +48,12 @@ export function drawChart(results: Record<string, Result>): string | undefined {
       bottom = Math.max(bottom, Math.round(y) + MARGIN);
     }
   }
+  const caption = `Medians on ${machine}. L1 hits return a copy for xfetch, BentoCache, cacheable and "JSON copy", and one shared object for the rest.`;
+  shapes.push(
+    `<text x="${MARGIN}" y="${bottom + 8}" fill="#59636e" font-size="11">${caption.replaceAll(/[<&]/g, ' ')}</text>`,
+  );
   return [
-    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${2 * (PANEL_WIDTH + MARGIN)} ${bottom}" role="img" font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#1f2328">`,
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${2 * (PANEL_WIDTH + MARGIN)} ${bottom + MARGIN}" role="img" font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#1f2328">`,
     '<title>nestjs-xfetch beside other Node caches</title>',
     '<rect width="100%" height="100%" fill="#fff"/>',
     ...shapes,

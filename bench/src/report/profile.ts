@@ -1,23 +1,32 @@
-import { readFileSync } from 'node:fs';
 import type { Profiler } from 'node:inspector';
-import { basename } from 'node:path';
 import { Table } from './table.js';
 
-/** The functions that took most of a profile's busy time. */
-export function summariseProfile(path: string): Table {
-  const { nodes } = JSON.parse(readFileSync(path, 'utf8')) as Profiler.Profile;
-  const hits = new Map<string, number>();
-  let total = 0;
-  for (const { callFrame, hitCount = 0 } of nodes) {
-    if (callFrame.functionName === '(idle)') continue;
-    const place = callFrame.url && `${callFrame.url.split('/').slice(-2).join('/')}:${callFrame.lineNumber + 1}`;
-    const name = `${callFrame.functionName || '(anonymous)'} ${place}`;
-    hits.set(name, (hits.get(name) ?? 0) + hitCount);
-    total += hitCount;
-  }
-  const table = new Table(basename(path));
-  for (const [name, count] of [...hits].sort((a, b) => b[1] - a[1]).slice(0, 20)) {
-    table.add(name, 'self time, %', (100 * count) / total);
+const SHOWN = 25;
+
+function nameOf({ callFrame: { functionName, url, lineNumber } }: Profiler.ProfileNode): string {
+  const place = url && ` ${url.split('/').slice(-2).join('/')}:${lineNumber + 1}`;
+  return `\`${functionName || '(anonymous)'}${place}\``;
+}
+
+/** The functions that took most of a profile's time. An inlined function may be counted with its caller. */
+export function summariseProfile(cell: string, { nodes }: Profiler.Profile): Table {
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const hits = new Map<string, { self: number; total: number }>();
+  const visit = (node: Profiler.ProfileNode, callers: string[]): number => {
+    const name = nameOf(node);
+    const self = node.hitCount ?? 0;
+    const total = (node.children ?? []).reduce((sum, id) => sum + visit(byId.get(id)!, [...callers, name]), self);
+    const before = hits.get(name) ?? { self: 0, total: 0 };
+    // A recursive call is already part of its outermost one.
+    hits.set(name, { self: before.self + self, total: before.total + (callers.includes(name) ? 0 : total) });
+    return total;
+  };
+  const all = visit(nodes[0], []);
+
+  const table = new Table(`CPU profile of ${cell}, % of ${all} samples`);
+  const busiest = [...hits].filter(([, { self }]) => self > 0).sort((a, b) => b[1].self - a[1].self);
+  for (const [name, { self, total }] of busiest.slice(0, SHOWN)) {
+    table.addRow(name, { self: (100 * self) / all, 'with callees': (100 * total) / all });
   }
   return table;
 }

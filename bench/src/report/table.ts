@@ -1,4 +1,4 @@
-export function median(samples: number[]): number {
+function median(samples: number[]): number {
   const sorted = samples.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
@@ -20,7 +20,14 @@ export function markdownTable(header: string[], rows: string[][], align: string)
 export class Table {
   readonly samples: Record<string, Record<string, number[]>> = {};
 
-  constructor(readonly title: string) {}
+  constructor(
+    readonly title: string,
+    readonly better: 'lower' | 'higher' = 'lower',
+  ) {}
+
+  get isEmpty(): boolean {
+    return Object.keys(this.samples).length === 0;
+  }
 
   add(row: string, column: string, sample: number): void {
     ((this.samples[row] ??= {})[column] ??= []).push(sample);
@@ -35,12 +42,12 @@ export class Table {
     return median(this.samples[row]?.[column] ?? []);
   }
 
-  /** The figures of one column, lowest first. */
+  /** The figures of one column, best first. */
   ranking(column: string, rows = Object.keys(this.samples)): { row: string; value: number }[] {
     return rows
       .map((row) => ({ row, value: this.get(row, column) }))
       .filter(({ value }) => !Number.isNaN(value))
-      .sort((a, b) => a.value - b.value);
+      .sort((a, b) => (this.better === 'lower' ? a.value - b.value : b.value - a.value));
   }
 
   toMarkdown(): string {

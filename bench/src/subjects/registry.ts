@@ -1,8 +1,7 @@
 import type { Subject } from './subject.js';
 
-// Loaded on demand: a peer's process holds none of the library, nor the library's any peer.
+// Loaded on demand: a process holds one subject's code and no other's.
 const ours = (): Promise<typeof import('./xfetch.js')> => import('./xfetch.js');
-const peers = (): Promise<typeof import('./peers.js')> => import('./peers.js');
 const floors = (): Promise<typeof import('./floors.js')> => import('./floors.js');
 
 export const SUBJECTS = {
@@ -11,14 +10,15 @@ export const SUBJECTS = {
   'xfetch, L1 on': async () => (await ours()).xfetch({ through: 'decorator', keepL1: true }),
   'xfetch service': async () => (await ours()).xfetch({ through: 'service' }),
   'xfetch service, readonly': async () => (await ours()).xfetch({ through: 'service', readonly: true }),
-  'cache-manager': async () => (await peers()).cacheManager(),
-  'async-cache-dedupe': async () => (await peers()).asyncCacheDedupe('shared'),
-  'async-cache-dedupe, JSON copy': async () => (await peers()).asyncCacheDedupe('copy'),
-  'layered-loader': async () => (await peers()).layeredLoader(),
-  BentoCache: async () => (await peers()).bentoCache('copy'),
-  'BentoCache, shared': async () => (await peers()).bentoCache('shared'),
-  cacheable: async () => (await peers()).cacheable('copy'),
-  'cacheable, shared': async () => (await peers()).cacheable('shared'),
+  'cache-manager': async () => (await import('./peers/cache-manager.js')).cacheManager(),
+  'async-cache-dedupe': async () => (await import('./peers/async-cache-dedupe.js')).asyncCacheDedupe('shared'),
+  'async-cache-dedupe, JSON copy': async () => (await import('./peers/async-cache-dedupe.js')).asyncCacheDedupe('copy'),
+  'layered-loader': async () => (await import('./peers/layered-loader.js')).layeredLoader('fifo-map'),
+  'layered-loader, object': async () => (await import('./peers/layered-loader.js')).layeredLoader('fifo-object'),
+  BentoCache: async () => (await import('./peers/bentocache.js')).bentoCache('copy'),
+  'BentoCache, shared': async () => (await import('./peers/bentocache.js')).bentoCache('shared'),
+  cacheable: async () => (await import('./peers/cacheable.js')).cacheable('copy'),
+  'cacheable, shared': async () => (await import('./peers/cacheable.js')).cacheable('shared'),
   'awaited Map': async () => (await floors()).awaitedMap,
   'raw GET': async () => (await floors()).rawGet,
 } satisfies Record<string, () => Promise<Subject>>;

@@ -36,7 +36,7 @@ interface Variant {
 }
 
 async function open(variant: Variant, setup: Setup, methods: Method[]): Promise<Cache> {
-  const entry = { ttl: TTL_MS, readonly: variant.readonly ?? false };
+  const { readonly = false } = variant;
 
   @Injectable()
   class Catalogue {}
@@ -44,7 +44,7 @@ async function open(variant: Variant, setup: Setup, methods: Method[]): Promise<
     const tags = method.tags && { tags: (_: unknown, ...args: unknown[]) => tagsOf(method, ...args) };
     const descriptor = { value: method.load, writable: true, configurable: true };
     const decorators = [
-      XFetchCached({ ...entry, ...tags }),
+      XFetchCached({ ttl: TTL_MS, readonly, ...tags }),
       Reflect.metadata('design:paramtypes', KEYS[method.key].parameterTypes),
       Reflect.metadata('design:returntype', Promise),
     ] as MethodDecorator[];
@@ -67,9 +67,12 @@ async function open(variant: Variant, setup: Setup, methods: Method[]): Promise<
     const toKey = keyBuilder({ ...setup, context: false }, method, true);
     return method.tags
       ? (a, b, c) =>
-          cache.getOrCompute(toKey(a, b, c), () => method.load(a, b, c), { ...entry, tags: tagsOf(method, a, b, c) })
-      : (a, b, c) =>
-          cache.getOrCompute(toKey(a, b, c), () => method.load(a, b, c), { ttl: TTL_MS, readonly: entry.readonly });
+          cache.getOrCompute(toKey(a, b, c), () => method.load(a, b, c), {
+            ttl: TTL_MS,
+            readonly,
+            tags: tagsOf(method, a, b, c),
+          })
+      : (a, b, c) => cache.getOrCompute(toKey(a, b, c), () => method.load(a, b, c), { ttl: TTL_MS, readonly });
   };
   const throughDecorator = ({ name }: Method): Call => (provider as Record<string, Call>)[name].bind(provider);
   return {

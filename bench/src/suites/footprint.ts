@@ -1,14 +1,20 @@
 import assert from 'node:assert/strict';
 import { Redis } from 'ioredis';
-import { interleave, type Probe, type Run } from '../harness/run.js';
+import type { Probe } from '../harness/probe.js';
+import { interleave, type Run } from '../harness/run.js';
 import type * as Footprint from '../probes/footprint.js';
 import type { Result } from '../report/result.js';
 import { Table } from '../report/table.js';
 import { namespaceOf, PEERS, type SubjectName } from '../subjects/registry.js';
 import type { Setup } from '../subjects/subject.js';
 
-const SUBJECTS: SubjectName[] = ['xfetch', 'xfetch, readonly', ...PEERS];
 const ENTRIES = 20_000;
+const ROUNDS = { '1 MB': 5, '8 MB': 3 };
+
+function subjects(run: Run, scenario: string): SubjectName[] {
+  const chosen = run.subjects<SubjectName>(['xfetch', 'xfetch, readonly', ...PEERS], ['layered-loader']);
+  return chosen.filter((name) => run.wants(name, scenario));
+}
 
 async function start(
   run: Run,
@@ -30,7 +36,7 @@ export async function memory(run: Run): Promise<Result> {
   const redisBytes = async (): Promise<number> => Number(/used_memory:(\d+)/.exec(await redis.info('memory'))![1]);
   const table = new Table('Memory, bytes for each of 20,000 rows of 250 bytes');
 
-  for (const subject of SUBJECTS.filter((name) => run.wants(name))) {
+  for (const subject of subjects(run, 'memory')) {
     for (const tier of ['memory', 'redis'] as const) {
       await redis.flushall('SYNC');
       const probe = await start(run, subject, tier, redisUrl);
@@ -43,7 +49,7 @@ export async function memory(run: Run): Promise<Result> {
       await probe.stop();
     }
   }
-  return { tables: [table], targets: [] };
+  return { tables: [table], findings: [] };
 }
 
 export async function stalls(run: Run): Promise<Result> {
@@ -52,18 +58,24 @@ export async function stalls(run: Run): Promise<Result> {
   let id = 0;
   for (const tier of ['memory', 'redis'] as const) {
     const contenders = [];
-    for (const subject of SUBJECTS.filter((name) => run.wants(name))) {
+    for (const subject of subjects(run, 'stalls')) {
       contenders.push({ subject, probe: await start(run, subject, tier, redisUrl) });
     }
-    for (const size of run.options.quick ? (['1 MB'] as const) : (['1 MB', '8 MB'] as const)) {
-      for (const { subject, probe } of interleave(contenders, size === '1 MB' ? 5 : 3)) {
+    for (const size of ['1 MB', '8 MB'] as const) {
+      for (const { subject, probe } of interleave(contenders, run.options.quick ? 1 : ROUNDS[size])) {
         const missMs = await probe.call('longestStall', size, ++id, 'miss');
         const hitMs = await probe.call('longestStall', size, id, 'hit');
         if (tier === 'redis') table.add(subject, `${size} miss`, missMs);
         table.add(subject, `${size} ${tier === 'redis' ? 'L2' : 'L1'} hit`, hitMs);
       }
     }
+    for (const { probe } of run.options.profile ? contenders : []) {
+      const key = ++id;
+      for (const path of ['miss', 'hit'] as const) {
+        await run.profiled(probe, `8 MB ${path}`, () => probe.call('longestStall', '8 MB', key, path));
+      }
+    }
     for (const { probe } of contenders) await probe.stop();
   }
-  return { tables: [table], targets: [] };
+  return { tables: [table], findings: [] };
 }

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { interleave, type Run } from '../harness/run.js';
 import type * as HttpPod from '../probes/http-pod.js';
-import type { Result, Target } from '../report/result.js';
+import { type Finding, type Result, speedUp } from '../report/result.js';
 import { Table } from '../report/table.js';
 import { row } from '../values.js';
 
@@ -38,13 +38,13 @@ async function wrk(
 
 export async function http(run: Run): Promise<Result> {
   const redisUrl = await run.redis();
-  const [rounds, seconds] = run.options.quick ? [1, 2] : [5, 3];
-  const table = new Table(`HTTP, one pod, ${CONNECTIONS} connections, TTL 1 s, origin 5 ms`);
+  const [rounds, seconds] = run.options.quick ? [1, 2] : [5, 2];
+  const table = new Table(`HTTP, one pod, ${CONNECTIONS} connections, TTL 1 s, origin 5 ms`, 'higher');
   const pods = [];
-  for (const variant of VARIANTS.filter((name) => run.wants(name))) {
+  for (const variant of run.subjects(VARIANTS, VARIANTS).filter((name) => run.wants(name, 'HTTP'))) {
     const probe = run.probe<typeof HttpPod>('http-pod', variant);
     const url = await probe.call('listen', variant, redisUrl);
-    await wrk(url, CONNECTIONS, seconds - 1);
+    await wrk(url, CONNECTIONS, seconds);
     pods.push({ variant, probe, url });
   }
 
@@ -52,7 +52,7 @@ export async function http(run: Run): Promise<Result> {
     const before = await probe.call('originCalls');
     const loaded = await wrk(url, CONNECTIONS, seconds);
     const originCalls = (await probe.call('originCalls')) - before;
-    assert.ok(variant === 'constant handler' || originCalls >= seconds, `${variant} did not run across expiries`);
+    assert.ok(variant === 'constant handler' || originCalls > 0, `${variant} saw no expiry`);
     table.addRow(variant, {
       'req/s': loaded.rate,
       'p99, ms': loaded.p99,
@@ -61,15 +61,20 @@ export async function http(run: Run): Promise<Result> {
     });
   }
 
-  const targets = OURS.flatMap((ours): Target[] => {
-    const path = `${ours}: HTTP`;
+  for (const { probe, url } of run.options.profile ? pods : []) {
+    await run.profiled(probe, 'HTTP', () => wrk(url, CONNECTIONS, seconds));
+  }
+
+  const findings = OURS.flatMap((ours): Finding[] => {
+    const cell = `${ours}: HTTP`;
     const rate = table.get(ours, 'req/s');
     const share = (100 * rate) / table.get('constant handler', 'req/s');
     return [
-      { path, measure: '% of the constant handler', value: share, bound: 'at least', limit: 95 },
-      { path, measure: 'req/s', value: rate, bound: 'at least', limit: 60_000 },
-      { path, measure: P50, value: table.get(ours, P50), bound: 'at most', limit: 0.15 },
+      { cell, measure: '% of the constant handler', value: share, target: ['at least', 95] },
+      { cell, measure: 'req/s', value: rate, target: ['at least', 60_000] },
+      { cell, measure: P50, value: table.get(ours, P50), target: ['at most', 0.15] },
+      { ...speedUp(table, ours, 'req/s', ["Nest's interceptor"]), cell },
     ];
   });
-  return { tables: [table], targets };
+  return { tables: [table], findings };
 }

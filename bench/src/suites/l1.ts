@@ -1,12 +1,28 @@
 import { compare, type Contest } from '../harness/contest.js';
 import type { Run } from '../harness/run.js';
 import type { Scenario } from '../probes/calls.js';
-import type { Result, Target } from '../report/result.js';
+import { type Finding, overhead, type Result, speedUp } from '../report/result.js';
 import { Table } from '../report/table.js';
 import { PEERS, type SubjectName } from '../subjects/registry.js';
 
-const ALL_PEERS: SubjectName[] = [...PEERS, 'BentoCache, shared', 'cacheable, shared', 'async-cache-dedupe, JSON copy'];
 const OURS: SubjectName[] = ['xfetch', 'xfetch service', 'xfetch, readonly', 'xfetch service, readonly'];
+const ALL_PEERS: SubjectName[] = [
+  ...PEERS,
+  'layered-loader, object',
+  'BentoCache, shared',
+  'cacheable, shared',
+  'async-cache-dedupe, JSON copy',
+];
+const COPYING: SubjectName[] = ['BentoCache', 'cacheable'];
+const SHARING: SubjectName[] = ['cache-manager', 'async-cache-dedupe'];
+/** The fastest of each group that a target names. */
+const FASTEST: SubjectName[] = [
+  'layered-loader',
+  'layered-loader, object',
+  'async-cache-dedupe',
+  'BentoCache',
+  'awaited Map',
+];
 
 const row = { value: 'row', key: 'integer', keys: 100 } as const;
 const SIZES: Scenario[] = [
@@ -28,60 +44,49 @@ const CONTEXT: Scenario = { name: 'context', ...row };
 export async function l1(run: Run): Promise<Result> {
   const table = new Table('L1 hit, ns a call');
   const contest: Contest = {
-    subjects: [...OURS, ...ALL_PEERS, 'awaited Map'],
+    subjects: run.subjects([...OURS, ...ALL_PEERS, 'awaited Map'], FASTEST),
     scenarios: [...SIZES, ...SHAPES],
     setup: { tier: 'memory', redisUrl: await run.redis() },
-    sampleMs: run.options.quick ? 20 : 50,
-    rounds: run.options.quick ? 3 : 9,
+    ...(run.options.quick ? { warmUpMs: 30, sampleMs: 20, rounds: 3 } : { warmUpMs: 60, sampleMs: 30, rounds: 9 }),
     sample: (probe, scenario, ms) => probe.call('timeHits', scenario, ms),
   };
   await compare(run, table, contest);
   // AsyncLocalStorage slows every await in a process, so these cells get processes of their own.
-  await compare(run, table, {
-    ...contest,
-    scenarios: [CONTEXT],
-    setup: { ...contest.setup, context: true },
-    variant: 'tenant',
-  });
-  return { tables: [table], targets: targets(table) };
+  await compare(run, table, { ...contest, scenarios: [CONTEXT], setup: { ...contest.setup, context: true } });
+
+  const findings = [
+    ...SHARING.map((peer) => speedUp(table, 'xfetch', 'row', [peer], ['at least', 2])),
+    ...['xfetch', 'xfetch service'].flatMap((ours) => [
+      ...copyFindings(table, ours),
+      ...readonlyFindings(table, `${ours}, readonly`),
+    ]),
+  ];
+  return { tables: [table], findings };
 }
 
-function targets(table: Table): Target[] {
-  const faster = (ours: SubjectName, scenario: string, rivals: SubjectName[], limit: number): Target => {
-    const best = table.ranking(scenario, rivals).at(0);
-    return {
-      path: `${ours}: ${scenario}`,
-      measure: `times as fast as ${best?.row}`,
-      value: (best?.value ?? NaN) / table.get(ours, scenario),
-      bound: limit === 1 ? 'above' : 'at least',
-      limit,
-    };
-  };
-  const copying: SubjectName[] = ['BentoCache', 'cacheable'];
-  const sharing: SubjectName[] = ['cache-manager', 'async-cache-dedupe'];
+function copyFindings(table: Table, ours: string): Finding[] {
+  return [
+    ...['row', 'class row', 'row, load in flight'].flatMap((name) => [
+      speedUp(table, ours, name, COPYING, ['at least', 20]),
+      speedUp(table, ours, name, SHARING, ['at least', 3]),
+    ]),
+    ...['list', 'class list'].map((name) => speedUp(table, ours, name, COPYING, ['at least', 8])),
+    ...['1 MB', 'class 1 MB'].map((name) => speedUp(table, ours, name, COPYING)),
+    ...['row', 'list'].map((name) => speedUp(table, ours, name, ['async-cache-dedupe, JSON copy'])),
+    ...shapeFindings(table, ours),
+  ];
+}
 
-  return (['xfetch', 'xfetch service'] as const).flatMap((ours) => {
-    const readonly = `${ours}, readonly` as const;
-    return [
-      ...['row', 'class row', 'row, load in flight'].flatMap((name) => [
-        faster(ours, name, copying, 20),
-        faster(ours, name, sharing, 3),
-      ]),
-      ...['list', 'class list'].map((name) => faster(ours, name, copying, 8)),
-      ...SIZES.flatMap(({ name }): Target[] => [
-        faster(readonly, name, ALL_PEERS, 1),
-        {
-          path: `${readonly}: ${name}`,
-          measure: 'times the awaited Map',
-          value: table.get(readonly, name) / table.get('awaited Map', name),
-          bound: 'at most',
-          limit: 2,
-        },
-      ]),
-      ...[...SHAPES, CONTEXT].flatMap(({ name }) => [
-        faster(ours, name, ALL_PEERS, 2),
-        faster(readonly, name, ALL_PEERS, 2),
-      ]),
-    ];
-  });
+function readonlyFindings(table: Table, ours: string): Finding[] {
+  return [
+    ...SIZES.flatMap(({ name }) => [
+      speedUp(table, ours, name, ALL_PEERS, ['above', 1]),
+      overhead(table, ours, name, 'awaited Map', ['at most', 2]),
+    ]),
+    ...shapeFindings(table, ours),
+  ];
+}
+
+function shapeFindings(table: Table, ours: string): Finding[] {
+  return [...SHAPES, CONTEXT].map(({ name }) => speedUp(table, ours, name, ALL_PEERS, ['at least', 2]));
 }

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import type { Probe, Run } from '../harness/run.js';
+import type { Probe } from '../harness/probe.js';
+import type { Run } from '../harness/run.js';
 import type * as TrafficPod from '../probes/traffic-pod.js';
 import type { Result } from '../report/result.js';
 import { Table } from '../report/table.js';
@@ -10,6 +11,13 @@ type Pod = Probe<typeof TrafficPod>;
 
 const MEASURES = ['commands sent', 'commands in scripts', 'messages published', 'messages delivered'] as const;
 type Traffic = Record<(typeof MEASURES)[number], number>;
+
+const KEYS = 100;
+/** Keys from here on are stored by a pod that has left, so that a lone pod has L2 hits too. */
+const STORED_ID = 1000;
+const FLEET = 1000;
+
+const columnOf = (pods: number): string => `${pods} pod${pods > 1 ? 's' : ''}`;
 
 interface Observed extends TrafficPod.Counts {
   traffic: Traffic;
@@ -47,9 +55,8 @@ async function observe(redis: Redis, pods: Pod[], work: () => Promise<unknown>):
 
 async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[]): Promise<void> {
   const onAll = (work: (pod: Pod) => Promise<void>) => (): Promise<unknown> => Promise.all(pods.map(work));
-  const column = `${pods.length} pod${pods.length > 1 ? 's' : ''}`;
-  const keys = 100;
-  await onAll((pod) => pod.call('read', 'lasting', keys, 5))();
+  const column = columnOf(pods.length);
+  await onAll((pod) => pod.call('read', 'lasting', KEYS, 5))();
 
   const idle = await observe(redis, pods, () => sleep(quick ? 1000 : 4000));
   const record = (name: string, { traffic, seconds }: Observed, operations: number): void => {
@@ -60,25 +67,28 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
   };
   record('idle, for each pod and second', idle, pods.length * idle.seconds);
 
-  const miss = await observe(redis, pods, () => pods[0].call('read', 'lasting', 0, keys));
-  assert.equal(miss.loads, keys);
-  record('miss on one pod', miss, keys);
+  const miss = await observe(redis, pods, () => pods[0].call('read', 'lasting', 0, KEYS));
+  assert.equal(miss.loads, KEYS);
+  record('miss on one pod', miss, KEYS);
 
   const first = await observe(
     redis,
     pods,
-    onAll((pod) => pod.call('read', 'lasting', 0, keys)),
+    onAll((pod) => pod.call('read', 'lasting', STORED_ID, KEYS)),
   );
-  assert.equal(first.loads, 0);
-  if (first.l2Hits > 0) record('L2 hit', first, first.l2Hits);
+  assert.equal(first.l2Hits, pods.length * KEYS);
+  record('L2 hit', first, first.l2Hits);
 
   const hit = await observe(
     redis,
     pods,
-    onAll((pod) => pod.call('read', 'lasting', 0, keys, 100)),
+    onAll((pod) => pod.call('read', 'lasting', STORED_ID, KEYS, 100)),
   );
-  assert.equal(hit.l1Hits, pods.length * keys * 100);
+  assert.equal(hit.l1Hits, pods.length * KEYS * 100);
   record('L1 hit', hit, hit.l1Hits);
+
+  const invalidation = await observe(redis, pods, () => pods[0].call('invalidate', STORED_ID, KEYS));
+  record('invalidation', invalidation, KEYS);
 
   const stampede = await observe(
     redis,
@@ -104,13 +114,25 @@ export async function traffic(run: Run): Promise<Result> {
   run.defer(async () => redis.disconnect());
   const tables = MEASURES.map((kind) => new Table(`Redis ${kind} for each operation, net of idle traffic`));
 
-  for (const size of run.options.quick ? [1, 4] : [1, 4, 16]) {
-    const pods = Array.from({ length: size }, (_, index) =>
-      run.probe<typeof TrafficPod>('traffic-pod', `${index + 1} of ${size}`),
+  const sizes = [1, 4, 16].filter((size) => run.wants('xfetch', columnOf(size)));
+  for (const size of sizes) {
+    const [writer, ...pods] = Array.from({ length: size + 1 }, (_, index) =>
+      run.probe<typeof TrafficPod>('traffic-pod', `pod ${index} of ${size}`),
     );
-    for (const pod of pods) await pod.call('open', url, `pods-${size}`);
+    await Promise.all([writer, ...pods].map((pod) => pod.call('open', url, `pods-${size}`)));
+    await writer.call('read', 'lasting', STORED_ID, KEYS);
+    await writer.stop();
     await measure(redis, pods, run.options.quick, tables);
     await Promise.all(pods.map((pod) => pod.stop()));
   }
-  return { tables, targets: [] };
+  if (sizes.includes(4) && sizes.includes(16)) tables.forEach(extrapolate);
+  return { tables, findings: [] };
+}
+
+/** Continues the straight line through 4 and 16 pods. A falling one is noise, and is held level. */
+function extrapolate(table: Table): void {
+  for (const row of Object.keys(table.samples)) {
+    const [at4, at16] = [4, 16].map((size) => table.get(row, columnOf(size)));
+    table.add(row, '1,000 pods, extrapolated', at16 + (Math.max(0, at16 - at4) / (16 - 4)) * (FLEET - 16));
+  }
 }

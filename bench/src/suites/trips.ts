@@ -1,7 +1,7 @@
 import { countRoundTrips } from '../harness/round-trip-counter.js';
 import type { Run } from '../harness/run.js';
 import type * as Batch from '../probes/batch.js';
-import type { Result, Target } from '../report/result.js';
+import type { Finding, Result } from '../report/result.js';
 import { Table } from '../report/table.js';
 
 const READERS: Batch.ReaderName[] = ['xfetch', 'layered-loader'];
@@ -13,7 +13,7 @@ export async function trips(run: Run): Promise<Result> {
   const loaderCalls = new Table('Loader calls');
   let firstId = 0;
 
-  for (const name of READERS.filter((reader) => run.wants(reader))) {
+  for (const name of run.subjects(READERS, READERS).filter((reader) => run.wants(reader, 'trips'))) {
     const probe = run.probe<typeof Batch>('batch', name);
     await probe.call('open', name, { tier: 'redis', redisUrl: counter.url, namespace: name });
     // The median leaves out the first round, which connects and loads scripts.
@@ -30,16 +30,15 @@ export async function trips(run: Run): Promise<Result> {
     await probe.stop();
   }
 
-  const exactly = (table: Table, measure: string, column: string, limit: number): Target => ({
-    path: `xfetch service: ${column}`,
+  const exactly = (table: Table, measure: string, column: string, limit: number): Finding => ({
+    cell: `xfetch service: ${column}`,
     measure,
     value: table.get('xfetch', column),
-    bound: 'exactly',
-    limit,
+    target: ['exactly', limit],
   });
   return {
     tables: [roundTrips, loaderCalls],
-    targets: [
+    findings: [
       exactly(roundTrips, 'round trips', '1 key, hit', 1),
       exactly(roundTrips, 'round trips', '100 keys, hit', 1),
       exactly(loaderCalls, 'loader calls', '100 keys, hit', 0),
