@@ -7,7 +7,7 @@ const USAGE = `npm run bench -- [SUITE...] [OPTION...]
 
   --quick         fewer and shorter samples
   --ours          only this library
-  --fastest       this library, the fastest peers and the floors
+  --fastest       this library, the floors and the peers that led the suite's last run with all
   --match REGEX   only the cells whose "subject: scenario" matches, such as '^xfetch: row$'
   --profile       a CPU profile of each cell that runs
   --traces PATH   a trace, or a folder of them, for hit-ratio`;

@@ -1,13 +1,12 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
-import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
 import { readCommandLine } from './command-line.js';
 import { Run } from './harness/run.js';
 import { CHART_SUITES, drawChart } from './report/chart.js';
+import { PUBLISHED_CHART, resultPath, save } from './report/files.js';
 import { summariseProfile } from './report/profile.js';
 import { isMet, type Result, toMarkdown } from './report/result.js';
+import { recallRivals, rememberRivals } from './report/rivals.js';
 import { expiry } from './suites/expiry.js';
 import { memory, stalls } from './suites/footprint.js';
 import { hitRatio } from './suites/hit-ratio.js';
@@ -29,8 +28,6 @@ const SUITES: Record<string, (run: Run) => Promise<Result>> = {
   stalls,
   traffic,
 };
-const RESULTS = fileURLToPath(new URL('../results', import.meta.url));
-const PUBLISHED_CHART = fileURLToPath(new URL('../../docs/images/benchmarks.svg', import.meta.url));
 
 const { suites, options } = readCommandLine(Object.keys(SUITES));
 const results: Record<string, Result> = {};
@@ -39,11 +36,6 @@ const report: string[] = [];
 function print(text: string): void {
   report.push(text);
   console.log(`${text}\n`);
-}
-
-function save(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, text);
 }
 
 async function describeMachine(): Promise<string> {
@@ -56,11 +48,13 @@ async function describeMachine(): Promise<string> {
 }
 
 async function runSuite(name: string): Promise<void> {
-  const run = new Run(options);
+  const rivals = { all: undefined, fastest: recallRivals(name), none: [] }[options.peers];
+  const run = new Run(options, rivals);
   const start = performance.now();
   try {
     results[name] = await SUITES[name](run);
     print(toMarkdown(name, results[name]));
+    if (!rivals && !options.match) rememberRivals(name, results[name]);
   } catch (error) {
     process.exitCode = 1;
     print(`## ${name}\n\n**Failed.** ${(error as Error).message}`);
@@ -69,7 +63,7 @@ async function runSuite(name: string): Promise<void> {
   }
   for (const [cell, profile] of run.profiles) {
     print(summariseProfile(cell, profile).toMarkdown());
-    save(join(RESULTS, `${`${name} ${cell}`.replaceAll(/\W+/g, '-')}.cpuprofile`), JSON.stringify(profile));
+    save(resultPath(`${`${name} ${cell}`.replaceAll(/\W+/g, '-')}.cpuprofile`), JSON.stringify(profile));
   }
   console.error(`(${name} took ${Math.round((performance.now() - start) / 1000)} s)\n`);
 }
@@ -89,12 +83,12 @@ if (Object.values(results).every(({ tables }) => tables.every((table) => table.i
   console.error('No cell was measured.');
   process.exitCode = 1;
 }
-save(join(RESULTS, 'report.md'), `${report.join('\n\n')}\n`);
-save(join(RESULTS, 'results.json'), JSON.stringify({ machine, args: process.argv.slice(2), results }, null, 2));
+save(resultPath('report.md'), `${report.join('\n\n')}\n`);
+save(resultPath('results.json'), JSON.stringify({ machine, args: process.argv.slice(2), results }, null, 2));
 
 const chart = drawChart(results, machine);
 if (chart) {
-  save(join(RESULTS, 'benchmarks.svg'), chart);
+  save(resultPath('benchmarks.svg'), chart);
   const isThorough = !options.quick && options.peers === 'all' && !options.match && !options.profile;
   if (isThorough && CHART_SUITES.every((name) => name in results)) save(PUBLISHED_CHART, chart);
 }

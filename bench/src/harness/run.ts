@@ -24,7 +24,11 @@ export class Run {
   readonly profiles = new Map<string, Profiler.Profile>();
   private readonly cleanups: (() => Promise<void>)[] = [];
 
-  constructor(readonly options: Options) {}
+  /** Without `rivals`, every peer and floor runs. */
+  constructor(
+    readonly options: Options,
+    private readonly rivals?: string[],
+  ) {}
 
   /** Starts an empty Redis and gives its URL. */
   async redis(): Promise<string> {
@@ -49,12 +53,9 @@ export class Run {
     return value;
   }
 
-  /** The library's subjects, and the others that the command line asks for: all of them, `fastest` or none. */
-  subjects<Name extends string>(all: Name[], fastest: NoInfer<Name>[]): Name[] {
-    const { peers } = this.options;
-    return all.filter(
-      (name) => name.startsWith('xfetch') || peers === 'all' || (peers === 'fastest' && fastest.includes(name)),
-    );
+  /** The library's subjects among `all`, and the others that this run has. */
+  subjects<Name extends string>(all: Name[]): Name[] {
+    return all.filter((name) => name.startsWith('xfetch') || (this.rivals?.includes(name) ?? true));
   }
 
   /** Whether --match keeps this cell. */

@@ -1,6 +1,6 @@
 // A pod on default settings, with its own worker.
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { XFetchCached } from '../../../dist/esm/index.js';
 import { TTL_MS } from '../subjects/subject.js';
@@ -47,9 +47,10 @@ export async function open(redis: string, namespace: string): Promise<void> {
 
 /** Reads the keys one at a time, so that no two share a batch. */
 export async function read(method: keyof Catalogue, firstId: number, count: number, passes = 1): Promise<void> {
-  for (let index = 0; index < count * passes; index++) {
-    const id = firstId + (index % count);
-    assert.equal((await pod.provider[method](id)).id, id);
+  for (let pass = 0; pass < passes; pass++) {
+    for (let id = firstId; id < firstId + count; id++) assert.equal((await pod.provider[method](id)).id, id);
+    // Hits alone would starve the heartbeat, without which L1 is not trusted.
+    await nextTurn();
   }
 }
 

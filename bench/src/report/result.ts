@@ -10,6 +10,8 @@ export interface Finding {
   /** NaN when a cell that it needs was not run. */
   value: number;
   target?: Target;
+  /** The peer or floor that a ratio is taken against. */
+  rival?: string;
 }
 
 export interface Result {
@@ -31,13 +33,13 @@ export function speedUp(table: Table, ours: string, column: string, rivals: stri
   const best = table.ranking(column, rivals).at(0);
   const ratio = table.get(ours, column) / (best?.value ?? NaN);
   const value = table.better === 'higher' ? ratio : 1 / ratio;
-  return { cell: `${ours}: ${column}`, measure: `times as fast as ${best?.row}`, value, target };
+  return { cell: `${ours}: ${column}`, measure: `times as fast as ${best?.row}`, value, target, rival: best?.row };
 }
 
 /** How many times as long `ours` takes as `floor`, in one column. */
 export function overhead(table: Table, ours: string, column: string, floor: string, target?: Target): Finding {
   const value = table.get(ours, column) / table.get(floor, column);
-  return { cell: `${ours}: ${column}`, measure: `times the time of ${floor}`, value, target };
+  return { cell: `${ours}: ${column}`, measure: `times the time of ${floor}`, value, target, rival: floor };
 }
 
 export function toMarkdown(suite: string, { tables, findings }: Result): string {

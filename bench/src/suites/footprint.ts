@@ -12,7 +12,7 @@ const ENTRIES = 20_000;
 const ROUNDS = { '1 MB': 5, '8 MB': 3 };
 
 function subjects(run: Run, scenario: string): SubjectName[] {
-  const chosen = run.subjects<SubjectName>(['xfetch', 'xfetch, readonly', ...PEERS], ['layered-loader']);
+  const chosen = run.subjects<SubjectName>(['xfetch', 'xfetch, readonly', ...PEERS]);
   return chosen.filter((name) => run.wants(name, scenario));
 }
 

@@ -23,6 +23,8 @@ async function wrk(
     '-t1',
     `-c${connections}`,
     `-d${seconds}s`,
+    '--timeout',
+    '30s',
     '--latency',
     url,
   ]).catch((cause: unknown) =>
@@ -41,7 +43,7 @@ export async function http(run: Run): Promise<Result> {
   const [rounds, seconds] = run.options.quick ? [1, 2] : [5, 2];
   const table = new Table(`HTTP, one pod, ${CONNECTIONS} connections, TTL 1 s, origin 5 ms`, 'higher');
   const pods = [];
-  for (const variant of run.subjects(VARIANTS, VARIANTS).filter((name) => run.wants(name, 'HTTP'))) {
+  for (const variant of run.subjects(VARIANTS).filter((name) => run.wants(name, 'HTTP'))) {
     const probe = run.probe<typeof HttpPod>('http-pod', variant);
     const url = await probe.call('listen', variant, redisUrl);
     await wrk(url, CONNECTIONS, seconds);
@@ -70,7 +72,7 @@ export async function http(run: Run): Promise<Result> {
     const rate = table.get(ours, 'req/s');
     const share = (100 * rate) / table.get('constant handler', 'req/s');
     return [
-      { cell, measure: '% of the constant handler', value: share, target: ['at least', 95] },
+      { cell, measure: '% of the constant handler', value: share, target: ['at least', 95], rival: 'constant handler' },
       { cell, measure: 'req/s', value: rate, target: ['at least', 60_000] },
       { cell, measure: P50, value: table.get(ours, P50), target: ['at most', 0.15] },
       { ...speedUp(table, ours, 'req/s', ["Nest's interceptor"]), cell },

@@ -15,14 +15,6 @@ const ALL_PEERS: SubjectName[] = [
 ];
 const COPYING: SubjectName[] = ['BentoCache', 'cacheable'];
 const SHARING: SubjectName[] = ['cache-manager', 'async-cache-dedupe'];
-/** The fastest of each group that a target names. */
-const FASTEST: SubjectName[] = [
-  'layered-loader',
-  'layered-loader, object',
-  'async-cache-dedupe',
-  'BentoCache',
-  'awaited Map',
-];
 
 const row = { value: 'row', key: 'integer', keys: 100 } as const;
 const SIZES: Scenario[] = [
@@ -44,7 +36,7 @@ const CONTEXT: Scenario = { name: 'context', ...row };
 export async function l1(run: Run): Promise<Result> {
   const table = new Table('L1 hit, ns a call');
   const contest: Contest = {
-    subjects: run.subjects([...OURS, ...ALL_PEERS, 'awaited Map'], FASTEST),
+    subjects: run.subjects([...OURS, ...ALL_PEERS, 'awaited Map']),
     scenarios: [...SIZES, ...SHAPES],
     setup: { tier: 'memory', redisUrl: await run.redis() },
     ...(run.options.quick ? { warmUpMs: 30, sampleMs: 20, rounds: 3 } : { warmUpMs: 60, sampleMs: 30, rounds: 9 }),

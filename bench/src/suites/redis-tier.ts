@@ -6,8 +6,6 @@ import { Table } from '../report/table.js';
 import { PEERS, type SubjectName } from '../subjects/registry.js';
 
 const OURS: SubjectName[] = ['xfetch', 'xfetch service'];
-/** These two are close, and either can come first. */
-const FASTEST: SubjectName[] = ['layered-loader', 'async-cache-dedupe'];
 
 // A flood has one caller for each key.
 const ROW: Scenario = { name: 'row', value: 'row', key: 'integer', keys: 100 };
@@ -30,7 +28,7 @@ function effort(run: Run): Pick<Contest, 'warmUpMs' | 'sampleMs' | 'rounds'> {
 
 export async function l2(run: Run): Promise<Result> {
   const redisUrl = await run.redis();
-  const subjects = run.subjects([...OURS, ...PEERS, 'raw GET'], [...FASTEST, 'raw GET']);
+  const subjects = run.subjects([...OURS, ...PEERS, 'raw GET']);
   const flood = new Table('L2 hit, 100 in flight, calls/s', 'higher');
   await compare(run, flood, {
     ...effort(run),
@@ -61,7 +59,7 @@ export async function miss(run: Run): Promise<Result> {
   await compare(run, table, {
     ...effort(run),
     sampleMs: 200,
-    subjects: run.subjects([...ours, ...PEERS], FASTEST),
+    subjects: run.subjects([...ours, ...PEERS]),
     scenarios: [ROW],
     setup: { tier: 'redis', redisUrl: await run.redis(), concurrent: true },
     sample: (probe, scenario, ms) => probe.call('floodMisses', scenario, ms),

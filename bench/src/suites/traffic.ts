@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
+import { monitor } from '../harness/monitor.js';
 import type { Probe } from '../harness/probe.js';
 import type { Run } from '../harness/run.js';
 import type * as TrafficPod from '../probes/traffic-pod.js';
@@ -30,20 +31,18 @@ async function observe(redis: Redis, pods: Pod[], work: () => Promise<unknown>):
   const traffic = Object.fromEntries(MEASURES.map((measure) => [measure, 0])) as Traffic;
   const channels = new Map<string, number>();
   const before = await counts();
-  const monitor = await redis.monitor();
-  monitor.on('monitor', (_time: string, [command, channel]: string[], source: string) => {
-    traffic[source === 'lua' ? 'commands in scripts' : 'commands sent']++;
-    if (command.toLowerCase() === 'publish') channels.set(channel, (channels.get(channel) ?? 0) + 1);
-  });
   const start = performance.now();
-  await work().finally(async () => {
-    await sleep(100);
-    monitor.removeAllListeners('monitor').disconnect();
-  });
+  // The pause lets in the commands that the work left running.
+  const commands = await monitor(redis, () => work().then(() => sleep(100)));
   const seconds = (performance.now() - start) / 1000;
+  for (const { name, firstArgument: channel, inScript } of commands) {
+    traffic[inScript ? 'commands in scripts' : 'commands sent']++;
+    if (name === 'publish') channels.set(channel!, (channels.get(channel!) ?? 0) + 1);
+  }
 
   for (const [channel, messages] of channels) {
     const [, subscribers] = (await redis.pubsub('NUMSUB', channel)) as [string, number];
+    assert.ok(subscribers > 0, `nobody listens to ${channel}`);
     traffic['messages published'] += messages;
     traffic['messages delivered'] += messages * subscribers;
   }
@@ -68,7 +67,7 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
   record('idle, for each pod and second', idle, pods.length * idle.seconds);
 
   const miss = await observe(redis, pods, () => pods[0].call('read', 'lasting', 0, KEYS));
-  assert.equal(miss.loads, KEYS);
+  assert.equal(miss.loads, KEYS, 'a miss did not load exactly once');
   record('miss on one pod', miss, KEYS);
 
   const first = await observe(
@@ -76,15 +75,15 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
     pods,
     onAll((pod) => pod.call('read', 'lasting', STORED_ID, KEYS)),
   );
-  assert.equal(first.l2Hits, pods.length * KEYS);
+  assert.equal(first.l2Hits, pods.length * KEYS, 'a first read of a stored key was not an L2 hit');
   record('L2 hit', first, first.l2Hits);
 
   const hit = await observe(
     redis,
     pods,
-    onAll((pod) => pod.call('read', 'lasting', STORED_ID, KEYS, 100)),
+    onAll((pod) => pod.call('read', 'lasting', STORED_ID, KEYS, 20)),
   );
-  assert.equal(hit.l1Hits, pods.length * KEYS * 100);
+  assert.equal(hit.l1Hits, pods.length * KEYS * 20, 'a repeated read was not an L1 hit');
   record('L1 hit', hit, hit.l1Hits);
 
   const invalidation = await observe(redis, pods, () => pods[0].call('invalidate', STORED_ID, KEYS));
@@ -95,7 +94,7 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
     pods,
     onAll((pod) => pod.call('read', 'slow', 0, 10)),
   );
-  assert.equal(stampede.loads, 10);
+  assert.equal(stampede.loads, 10, `10 keys that every pod missed took ${stampede.loads} loads`);
   record('miss on every pod at once', stampede, 10);
 
   await onAll((pod) => pod.call('read', 'expiring', 0, 50))();

@@ -13,7 +13,7 @@ export async function trips(run: Run): Promise<Result> {
   const loaderCalls = new Table('Loader calls');
   let firstId = 0;
 
-  for (const name of run.subjects(READERS, READERS).filter((reader) => run.wants(reader, 'trips'))) {
+  for (const name of run.subjects(READERS).filter((reader) => run.wants(reader, 'trips'))) {
     const probe = run.probe<typeof Batch>('batch', name);
     await probe.call('open', name, { tier: 'redis', redisUrl: counter.url, namespace: name });
     // The median leaves out the first round, which connects and loads scripts.
