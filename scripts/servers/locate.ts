@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -27,11 +27,19 @@ export class MissingProgramError extends Error {
 
 export const isRoot = process.getuid?.() === 0;
 
+const fetching: Partial<Record<Program, Promise<Source | undefined>>> = {};
+
 /** Tries installed binaries, a running Docker, then micromamba. */
 export async function locate(program: Program): Promise<Source> {
-  const source = installed(program) ?? (await fromDocker(program)) ?? (await fromMicromamba(program));
+  const source = installed(program) ?? (await fetchOnce(program));
   if (!source) throw new MissingProgramError(program);
   return source;
+}
+
+/** Servers that start together share one fetch, as two would write to the same folder. */
+function fetchOnce(program: Program): Promise<Source | undefined> {
+  const fetch = async (): Promise<Source | undefined> => (await fromDocker(program)) ?? fromMicromamba(program);
+  return (fetching[program] ??= fetch().finally(() => delete fetching[program]));
 }
 
 function installed(program: Program): Source | undefined {
@@ -66,6 +74,8 @@ async function fromMicromamba(program: Program): Promise<Source | undefined> {
   const complete = join(prefix, '.complete');
   if (!existsSync(complete)) {
     if (!(await succeeds('micromamba', ['--version'], 10_000))) return undefined;
+    // What an interrupted fetch left would be refused as a prefix.
+    rmSync(prefix, { recursive: true, force: true });
     const create = ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', conda];
     if (!(await fetches(conda, 'micromamba', create))) return undefined;
     writeFileSync(complete, '');

@@ -1,4 +1,5 @@
 import { Cluster, type ClusterNode, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
+import { mended } from './ioredis-mends.js';
 
 export type Client = Redis | Cluster;
 
@@ -46,7 +47,7 @@ export class Server {
     const options = { ...this.options, ...FIXED, ...overrides };
     if (!this.cluster) {
       const sentinel = { role: 'master', failoverDetector: true, sentinelRetryStrategy: retry } as const;
-      return new Redis({ sentinelCommandTimeout: 1000, ...options, ...sentinel, retryStrategy: retry });
+      return mended(new Redis({ sentinelCommandTimeout: 1000, ...options, ...sentinel, retryStrategy: retry }));
     }
     const { enableOfflineQueue = true, ...redisOptions } = options;
     const client = new Cluster([...this.cluster.seeds, ...this.lastNodes], {
@@ -61,7 +62,7 @@ export class Server {
     client.on('ready', () => {
       this.lastNodes = client.nodes().map(({ options: { host, port } }) => ({ host, port }));
     });
-    return client;
+    return mended(client);
   }
 }
 

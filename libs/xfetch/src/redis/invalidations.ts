@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { envelopeTail } from '../codec/envelope.js';
 import type { Invalidation, Location, Write } from '../core/store.js';
 import { Backlog } from './backlog.js';
@@ -10,6 +11,8 @@ import type { Tokens } from './tokens.js';
 const TAGS_PER_SCRIPT = 1000;
 /** How long a deposed master may go on acknowledging this pod's writes. */
 const SPLIT_BRAIN_MS = 30_000;
+/** Shares of `redisTimeout`: for how long a `set` may store, and when one with no answer is sure that it no longer can. */
+const [STORING_SHARE, LAPSED_SHARE] = [0.75, 0.8];
 
 interface Put {
   readonly shard: Shard;
@@ -37,13 +40,26 @@ export class Invalidations {
     return delivered;
   }
 
-  set({ key, identity }: Location, write: Write): Promise<boolean> {
+  /**
+   * A command that was given up on can still run:
+   *   1. its connection is reset;  2. the caller hears so, and writes a newer value;  3. the command reaches Redis.
+   * So it stores only before a deadline, and a caller who got no answer is kept until that has passed.
+   */
+  async set({ key, identity }: Location, write: Write): Promise<boolean> {
     const shard = this.shards[shardIndexOf(identity, this.shards.length)];
-    // A command that was given up on can still run, after newer ones. By then it must only invalidate.
-    const notAfter = Math.ceil(performance.now() + shard.clockOffsetMs + this.timeoutMs);
+    const sentAt = performance.now();
+    const notAfter = Math.floor(sentAt + shard.clockOffsetMs + this.timeoutMs * STORING_SHARE);
     const tail = envelopeTail(write, this.tokens.take(1));
     const args = [notAfter, key, tagsField(write), write.ttlMs, write.servableMs, write.graceMs, tail];
-    return this.send([identity], { shard, args });
+    if (await this.send([identity], { shard, args })) return true;
+
+    const leftMs = sentAt + this.timeoutMs * LAPSED_SHARE - performance.now();
+    if (leftMs > 0) {
+      await sleep(leftMs);
+      // It may have run after a quick recovery applied what was held.
+      void this.send([identity]);
+    }
+    return false;
   }
 
   /** After a failover: other pods may have used the new master while the old one still took this pod's writes. */

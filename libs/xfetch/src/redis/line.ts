@@ -1,5 +1,6 @@
 import { inCleanContext } from '../core/scope.js';
 import type { Client } from './connection.js';
+import { patientTimeout } from './patience.js';
 
 const HANDSHAKE_MS = 5000;
 const LONGEST_RETRY_MS = 1000;
@@ -50,10 +51,9 @@ export class Line {
     const drop = (error: unknown): void => {
       if (this.client === client) this.drop(error);
     };
-    // Also a refused SELECT, after which ioredis would carry on in database 0.
     client.on('error', drop);
     client.on('end', () => drop(new Error('the connection closed')));
-    this.timer = setTimeout(() => drop(new Error(`no handshake within ${HANDSHAKE_MS} ms`)), HANDSHAKE_MS);
+    this.timer = patientTimeout(HANDSHAKE_MS, () => drop(new Error(`no handshake within ${HANDSHAKE_MS} ms`)));
     try {
       await client.connect();
       if (this.client !== client) return client.disconnect();

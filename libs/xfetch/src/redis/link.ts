@@ -1,8 +1,7 @@
 import type { Client } from './connection.js';
+import { MOST_SILENT_TICKS, TICKS_PER_TIMEOUT } from './patience.js';
 import { type Reply, type ScriptName, SCRIPTS } from './scripts.js';
 import type { Shard } from './shard.js';
-
-const TICKS_PER_TIMEOUT = 10;
 
 type Scripted = Client & Record<ScriptName, (metaKey: string, ...args: unknown[]) => Promise<Reply>>;
 
@@ -12,10 +11,7 @@ interface Debt {
   silentTicks: number;
 }
 
-/**
- * Runs scripts on the current connection, and notices when it falls silent. Silence is counted in timer ticks rather
- * than measured: a blocked event loop makes one late tick, and reads its sockets before the next.
- */
+/** Runs scripts on the current connection, and notices when it falls silent. */
 export class Link {
   private client: Scripted | undefined;
   private readonly debts = new Map<Shard, Debt>();
@@ -26,6 +22,10 @@ export class Link {
     private readonly timeoutMs: number,
     private readonly failed: (error: unknown) => void,
   ) {}
+
+  get isAttached(): boolean {
+    return this.client !== undefined;
+  }
 
   attach(client: Client): void {
     for (const [name, lua] of Object.entries(SCRIPTS)) client.defineCommand(name, { numberOfKeys: 1, lua });
@@ -50,6 +50,7 @@ export class Link {
     let debt = this.debts.get(shard);
     if (!debt) this.debts.set(shard, (debt = { waiting: new Set(), silentTicks: 0 }));
     this.keepTicking();
+    const sentAt = performance.now();
 
     return new Promise((resolve) => {
       debt.waiting.add(resolve);
@@ -57,7 +58,7 @@ export class Link {
         if (this.client !== client) return;
         debt.waiting.delete(resolve);
         debt.silentTicks = 0;
-        shard.absorb(reply);
+        shard.absorb(reply, sentAt);
         resolve(reply);
       };
       client[script](shard.metaKey, shard.epoch, shard.seq, args).then(answered, (error: unknown) => {
@@ -82,8 +83,7 @@ export class Link {
     for (const debt of this.debts.values()) {
       if (debt.waiting.size === 0) continue;
       debt.silentTicks = receiving ? 1 : debt.silentTicks + 1;
-      // One tick short, as timers run late.
-      if (debt.silentTicks >= TICKS_PER_TIMEOUT - 1) {
+      if (debt.silentTicks >= MOST_SILENT_TICKS) {
         return this.failed(new Error(`no answer within redisTimeout (${this.timeoutMs} ms)`));
       }
       this.keepTicking();

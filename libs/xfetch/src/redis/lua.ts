@@ -44,7 +44,9 @@ local function begin(meta, verify)
   seq = tonumber(seq)
   local actual = replid
   if verify or clustered or not epoch then
-    actual = string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)') or '0'
+    local info = redis.pcall('INFO', 'replication')
+    if type(info) == 'table' then error({ err = 'ERR the cache needs INFO, to notice restarts. ' .. info.err }) end
+    actual = string.match(info, 'master_replid:(%x+)') or '0'
   end
   if actual ~= replid or (epoch == knownEpoch and seq < knownSeq) then
     replid = actual

@@ -47,10 +47,7 @@ export class RedisStore implements Store {
 
   claim(location: Location, claim: Claim): Promise<Answer> {
     if (this.session.state === 'up') return this.requestsOf(location).claim(location, claim);
-    return this.whenUp(
-      () => this.claim(location, claim),
-      () => UNAVAILABLE,
-    );
+    return this.claimOnceStarted(location, claim);
   }
 
   commit(lease: Lease, write: Write, announce: boolean): Promise<Status> {
@@ -93,23 +90,23 @@ export class RedisStore implements Store {
   }
 
   private async sendOrHold(invalidation: Invalidation, send: () => Promise<boolean>): Promise<boolean> {
-    const hold = (): false => {
-      this.session.invalidations.held.add(invalidation);
-      if (this.session.state === 'closed') this.reportLost(1);
-      return false;
-    };
+    const { session } = this;
     this.sending++;
     try {
-      return await this.whenUp(send, hold);
+      if (session.isStarting) await session.start();
+      if (session.takesInvalidations) return await send();
+      session.invalidations.held.add(invalidation);
+      if (session.state === 'closed') this.reportLost(1);
+      return false;
     } finally {
       this.sending--;
     }
   }
 
-  private async whenUp<T>(work: () => Promise<T>, otherwise: () => T): Promise<T> {
+  private async claimOnceStarted(location: Location, claim: Claim): Promise<Answer> {
     const { session } = this;
-    if (session.state === 'idle' || session.state === 'starting') await session.start();
-    return session.state === 'up' ? work() : otherwise();
+    if (session.isStarting) await session.start();
+    return session.state === 'up' ? this.claim(location, claim) : UNAVAILABLE;
   }
 
   private reportLost(count: number): void {

@@ -26,7 +26,7 @@ local function stands(record)
   if not tags then return false end
   stamp = tonumber(stamp)
   for tag in string.gmatch(tags, '[^,]+') do
-    markers[tag] = markers[tag] or tonumber(redis.call('GET', prefix .. epoch .. ':' .. tag) or '') or math.huge
+    markers[tag] = markers[tag] or tonumber(redis.call('MGET', prefix .. epoch .. ':' .. tag)[1] or '') or math.huge
     if markers[tag] > stamp then return false end
   end
   return true
@@ -52,7 +52,11 @@ local function lease(key, token, waitingWith)
   local leaseKey, mine = key .. ':lease', token .. leaseTail
   local held = redis.pcall('SET', leaseKey, mine .. '0', 'NX', 'GET', 'PX', '${LEASE_RECORD_MS}')
   if not held then return LEASED end
-  if type(held) == 'table' then return FULL end
+  if type(held) == 'table' then
+    if string.find(held.err, 'OOM') then return FULL end
+    -- Overwrites a key of another type. Any other error comes again, and is raised.
+    held = ''
+  end
   local holder, deadline, itsEpoch, itsSeq, waited = string.match(held, '^(%d+) (%d+) (%d+) (%d+) (%d)$')
   if holder == token or itsEpoch ~= epoch or tonumber(deadline) <= now
     or (waitingWith and touched(waitingWith, tonumber(itsSeq))) then
@@ -177,7 +181,9 @@ return header()
 `;
 
 /** Takes '1' from a worker. Gives 1 if some worker is alive. It writes, so that a demoted master refuses it. */
-const beat = `${PRELUDE}
+const beat = `
+if not redis.REDIS_VERSION_NUM then return redis.error_reply('ERR the cache needs Redis 7.0 or later') end
+${PRELUDE}
 begin(redis.call('GET', metaKey), true)
 redis.call('PEXPIRE', metaKey, ${META_TTL_MS})
 if ARGV[3] == '1' then redis.call('SET', prefix .. 'workers', '', 'PX', ${WORKER_TTL_MS}) end

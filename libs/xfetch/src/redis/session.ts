@@ -7,10 +7,17 @@ import { type Client, mastersOf, reasonOf, type Server } from './connection.js';
 import { Invalidations } from './invalidations.js';
 import { Line } from './line.js';
 import { Link } from './link.js';
+import { patientTimeout } from './patience.js';
 import { Shard, shardPrefixes } from './shard.js';
 import { Tokens } from './tokens.js';
 
-const NO_RETRIES = { enableOfflineQueue: false, autoResendUnfulfilledCommands: false, maxRetriesPerRequest: 0 };
+const NO_RETRIES = {
+  enableOfflineQueue: false,
+  autoResendUnfulfilledCommands: false,
+  maxRetriesPerRequest: 0,
+  // The first heartbeat is the check.
+  enableReadyCheck: false,
+};
 
 export interface RedisSettings {
   readonly server: Server;
@@ -26,6 +33,8 @@ export interface RedisSettings {
 /** This pod's standing with Redis: whether it may be used, the heartbeat that keeps L1 trusted, and recovery. */
 export class Session {
   state: 'idle' | 'starting' | 'up' | 'down' | 'closed' = 'idle';
+  /** True from a little before `up`. Were new invalidations held until then, a steady stream would put it off for ever. */
+  takesInvalidations = false;
   workersAlive = false;
   readonly tokens = new Tokens();
   readonly channelName: string;
@@ -70,6 +79,10 @@ export class Session {
     });
   }
 
+  get isStarting(): boolean {
+    return this.state === 'idle' || this.state === 'starting';
+  }
+
   /** Connects. Resolves once Redis is in use or has had its `timeoutMs`, and at once ever after. */
   start(): Promise<void> {
     if (this.state !== 'idle') return this.started;
@@ -78,13 +91,10 @@ export class Session {
     inCleanContext(() => {
       this.line.open();
       this.heart = setInterval(() => void this.beat(), Math.min(Math.max(maxStalenessMs / 4, 10), 250));
-      // In ticks, for the same reason as in Link: booting keeps the event loop busy.
-      let ticks = 0;
-      const patience = setInterval(() => {
-        if (++ticks < 9) return;
+      const patience = patientTimeout(timeoutMs, () => {
         if (this.state === 'starting') this.goDown(new Error(`no answer within redisTimeout (${timeoutMs} ms)`));
         this.endStart();
-      }, timeoutMs / 10);
+      });
       void this.started.then(() => clearInterval(patience));
     });
     return this.started;
@@ -92,6 +102,7 @@ export class Session {
 
   close(): void {
     this.state = 'closed';
+    this.takesInvalidations = false;
     clearInterval(this.heart);
     this.line.close();
     this.channel.close();
@@ -115,16 +126,13 @@ export class Session {
 
   private async catchUp(): Promise<boolean> {
     const beats = this.shards.map(async (shard, index) => {
-      const sentAt = performance.now();
       const reply = await this.link.run(shard, 'xfetchBeat', [index === 0 && this.settings.isWorker() ? 1 : 0]);
-      if (reply) shard.clockOffsetMs = reply[2] - sentAt;
       if (reply && index === 0) this.workersAlive = reply[4] === 1;
       return reply !== undefined;
     });
     if (!(await Promise.all(beats)).every(Boolean)) return false;
-    const { held } = this.invalidations;
-    while (held.size > 0) if (!(await this.invalidations.send(held.take()))) return false;
-    return true;
+    this.takesInvalidations = this.link.isAttached;
+    return this.invalidations.held.deliver((invalidation) => this.invalidations.send(invalidation));
   }
 
   /** Reads begin again only after the invalidations that were held have been applied. */
@@ -132,9 +140,7 @@ export class Session {
     const { events, holdsJobs } = this.settings;
     const sentAt = performance.now();
     this.link.attach(client);
-    do if (!(await this.catchUp())) return;
-    while (this.invalidations.held.size > 0);
-    if (this.state === 'closed') return;
+    if (!(await this.catchUp()) || !this.link.isAttached) return;
 
     if (this.state === 'down') {
       // With no earlier contact there is no log position to catch up from.
@@ -152,6 +158,7 @@ export class Session {
   }
 
   private lose(error: unknown): void {
+    this.takesInvalidations = false;
     this.link.detach();
     this.channel.close();
     if (this.state !== 'down') this.goDown(error);

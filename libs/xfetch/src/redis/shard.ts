@@ -17,8 +17,8 @@ export class Shard {
   /** 0 before the first reply. */
   epoch = 0;
   seq = 0;
-  /** Redis's clock less the local one, at most. */
-  clockOffsetMs = 0;
+  /** Redis's clock less the local one. It errs on the low side, so a deadline comes early rather than late. */
+  clockOffsetMs = -Infinity;
   private replid = '';
 
   constructor(
@@ -28,7 +28,9 @@ export class Shard {
     this.metaKey = `${prefix}meta`;
   }
 
-  absorb(reply: Reply): void {
+  absorb(reply: Reply, sentAt: number): void {
+    // Redis read its clock between the request and the reply. The quickest reply so far gives the best bound.
+    this.clockOffsetMs = Math.min(Math.max(this.clockOffsetMs, reply[2] - performance.now()), reply[2] + 1 - sentAt);
     const epoch = reply[0];
     const seq = reply[1];
     if (epoch === this.epoch && seq <= this.seq) return;
