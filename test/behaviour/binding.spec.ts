@@ -183,6 +183,17 @@ test('an instance that one app after another is given belongs to the latest', as
   }
 });
 
+test('an instance made with a plain new still evicts', async () => {
+  class Writer {
+    @XFetchEvict({ keys: ['k'] })
+    async save() {}
+  }
+  const { cache } = await fleet.start();
+  await cache.set('k', 1);
+  await new Writer().save();
+  expect(await cache.get('k')).toBeUndefined();
+});
+
 test('an instance made with a plain new passes through, with one warning', async () => {
   const Subject = subjectOf({}, counting());
   const { logs, get } = await fleet.start({}, { providers: [Subject] });

@@ -1,5 +1,7 @@
+import { getQueueToken } from '@nestjs/bullmq';
 import { Injectable } from '@nestjs/common';
-import { XFetchCached, XFetchEvict } from 'nestjs-xfetch';
+import type { Queue } from 'bullmq';
+import { XFETCH_QUEUE, XFetchCached, XFetchEvict } from 'nestjs-xfetch';
 import { gate, until } from '../support/waiting.js';
 import { counting, pauseNext, REFRESHED_ON_NEXT_READ, useFleet } from './fleet.js';
 
@@ -64,6 +66,23 @@ describe.each(WAYS)('invalidation by %s', (_, entry, invalidate) => {
     expect(worker.count('workerRefreshes')).toBe(1);
     await fleet.caughtUp(a, b);
     for (const pod of [b, a, worker]) expect(await pod.read(1)).toBe('new');
+  });
+
+  test('leaves a waiting job nothing to do', async () => {
+    const { a, b, worker, load } = await fleet.deploy({ ...REFRESHED_ON_NEXT_READ, ...entry }, counting(), {
+      worker: true,
+    });
+    const queue = a.get<Queue>(getQueueToken(XFETCH_QUEUE));
+    await queue.pause();
+    await until(async () => (await a.read(1)) && (await a.inspect(1)).job);
+    await invalidate(b);
+    await queue.resume();
+    await until(async () => !(await b.inspect(1)).job);
+    expect([load.mock.calls.length, worker.count('workerRefreshes'), (await b.inspect(1)).tier]).toEqual([
+      1,
+      0,
+      'none',
+    ]);
   });
 
   test('reaches a pod whose subscription was cut', async () => {

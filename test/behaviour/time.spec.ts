@@ -145,6 +145,17 @@ describe('staleWhileRevalidate', () => {
     expect([await a.read('x'), await b.read('y')]).toEqual([3, 4]);
   });
 
+  test.each([true, false])('backs off while the refresh fails, with a worker: %p', async (worker) => {
+    const refresh = worker ? 'queue' : 'local';
+    const { a, load } = await fleet.deploy({ ...REFRESHED_ON_NEXT_READ, refresh }, () => 'old', { worker });
+    await a.read();
+    const triedAt: number[] = [];
+    load.mockImplementation(() => (triedAt.push(performance.now()) <= 3 ? Promise.reject(down) : 'new'));
+    await until(async () => (await a.read()) === 'new');
+    for (const [i, leastMs] of [100, 200, 400].entries()) expect(triedAt[i + 1] - triedAt[i]).toBeGreaterThan(leastMs);
+    expect(a.count('misses')).toBe(1);
+  });
+
   test('never serves an invalidated value', async () => {
     const { a } = await fleet.deploy({ ...REFRESHED_ON_NEXT_READ, tags: ['t'] });
     await a.read();
