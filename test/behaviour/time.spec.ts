@@ -36,7 +36,8 @@ describe('a TTL', () => {
       expect(lifetimeOf(entry)).toBe(expectedMs);
       for (const leftMs of [inRedis, entry.expiresInMs!]) {
         expect(leftMs).toBeLessThanOrEqual(expectedMs);
-        expect(leftMs).toBeGreaterThan(expectedMs - (performance.now() - startedAt) - 5);
+        // A pod counts from when it asked Redis, so the time of that request is taken off twice.
+        expect(leftMs).toBeGreaterThan(expectedMs - 2 * (performance.now() - startedAt) - 5);
       }
     }
   });

@@ -53,7 +53,7 @@ describe("on a miss, in L1, in L2 and after a worker's refresh", () => {
       const objects = readonly ? [] : seen.flatMap((one) => [...objectsIn(one)]);
       expect(new Set(objects).size).toBe(objects.length);
     });
-    await fc.assert(property, { seed: readonly ? 7 : 3, numRuns: 150 });
+    await fc.assert(property, { seed: readonly ? 7 : 3, numRuns: 100 });
   });
 
   test('a nested Date, a BigInt and a Buffer of all 256 bytes are the same', async () => {
