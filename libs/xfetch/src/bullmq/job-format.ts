@@ -12,6 +12,11 @@ export function fromJob({ id, name, data }: { id?: string; name?: string; data?:
   const { format, input, version, remainingMs, trace } = (data ?? {}) as Record<string, unknown>;
   if (format !== JOB_FORMAT || typeof id !== 'string' || typeof name !== 'string') return undefined;
   if (typeof input !== 'string' || typeof version !== 'number' || typeof remainingMs !== 'number') return undefined;
-  const link = typeof trace === 'object' && trace !== null ? (trace as Record<string, string>) : undefined;
-  return { key: id, name, input, version, remainingMs, trace: link };
+  return { key: id, name, input, version, remainingMs, trace: isTrace(trace) ? trace : undefined };
+}
+
+function isTrace(trace: unknown): trace is Record<string, string> {
+  return (
+    typeof trace === 'object' && trace !== null && Object.values(trace).every((field) => typeof field === 'string')
+  );
 }

@@ -6,6 +6,9 @@ import { retryDelayMs } from '../redis/line.js';
 /** The name of the refresh queue, for `getQueueToken` and `@InjectQueue`. */
 export const XFETCH_QUEUE = 'xfetch-refresh';
 
+/** A demoted master keeps its connections, while its address may lead to the new one. */
+export const LEAVE_A_REPLICA = { reconnectOnError: (error: Error): boolean => error.message.includes('READONLY') };
+
 /** Nothing waits for the queue, so a command that cannot be sent now fails, and its refresh runs in-process. */
 const FAIL_FAST = {
   enableOfflineQueue: false,
@@ -13,6 +16,7 @@ const FAIL_FAST = {
   maxRetriesPerRequest: 0,
   commandTimeout: 2000,
   socketTimeout: 5000,
+  ...LEAVE_A_REPLICA,
 };
 
 /** The producer's client. The library owns it, since BullMQ would wait for ever to open or close one of its own. */
@@ -39,6 +43,8 @@ export class QueueConnection {
       prefix: this.prefix,
       // A finished job that stayed would block its id, and so every later refresh of its key.
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+      // Its spans would hold job ids, which are cache keys.
+      telemetry: undefined,
       skipWaitingForReady: true,
       skipVersionCheck: true,
       skipMetasUpdate: true,

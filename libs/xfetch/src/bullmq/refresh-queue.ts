@@ -12,6 +12,8 @@ export interface QueueSettings {
   readonly maxWaiting: number;
   readonly events: Events;
   readonly namespace: string;
+  /** Whether jobs have a server of their own, whose outages nothing else reports. */
+  readonly isApart: boolean;
   readonly hasWorkers: () => boolean;
   /** Whether a worker could take a lease now. */
   readonly isUseful: () => boolean;
@@ -48,7 +50,12 @@ export class RefreshQueue implements JobQueue {
   }
 
   add(job: RefreshJob): Promise<boolean> {
-    if (!this.settings.isUseful() || this.connection.client.status !== 'ready') return Promise.resolve(false);
+    if (!this.settings.isUseful()) return Promise.resolve(false);
+    if (this.connection.client.status !== 'ready') {
+      if (this.settings.isApart)
+        this.warn('Refresh jobs could not be queued: the server of queue.redis is unavailable');
+      return Promise.resolve(false);
+    }
     return new Promise((resolve) => {
       this.unsent.get(job.key)?.resolve(false);
       this.unsent.set(job.key, { job, resolve });
@@ -108,7 +115,7 @@ export class RefreshQueue implements JobQueue {
 
   private warn(problem: string): void {
     if (this.settings.isUseful())
-      this.settings.events.notice('warn', 'queue', `${problem}. They run in-process instead`);
+      this.settings.events.notice('warn', 'queue', `${problem}. Refreshes run in-process instead`);
   }
 
   /** For commands whose failure costs nothing: the next refresh of the key puts things right. */

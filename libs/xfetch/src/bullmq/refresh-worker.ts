@@ -1,37 +1,47 @@
-import { type ConnectionOptions, type Job, Worker } from 'bullmq';
+import { type ConnectionOptions, type Job, type JobJson, Worker } from 'bullmq';
 import type { RefreshJob } from '../core/call.js';
 import { describe, type Events } from '../core/events.js';
-import { type Client, reasonOf, type Server } from '../redis/connection.js';
-import { retryDelayMs } from '../redis/line.js';
+import { reasonOf, type Server } from '../redis/connection.js';
 import { fromJob } from './job-format.js';
 import { XFETCH_QUEUE } from './queue-connection.js';
+import { WorkerConnection } from './worker-connection.js';
 
 const REST_MS = 1000;
+
+/** BullMQ throws on data that is not JSON before it can finish the job, which then stalls and returns for ever. */
+class LenientWorker extends Worker {
+  protected override createJob(json: JobJson, id: string): Job {
+    try {
+      return super.createJob(json, id);
+    } catch {
+      return super.createJob({ ...json, data: '{}' }, id);
+    }
+  }
+}
 
 export interface WorkerSettings {
   readonly server: Server;
   readonly prefix: string;
   readonly concurrency: number;
   readonly events: Events;
+  /** Whether the cache's own Redis is in use. */
+  readonly isUseful: () => boolean;
   readonly run: (job: RefreshJob) => Promise<void>;
 }
 
 /** Takes refresh jobs from BullMQ. A job never fails: whatever it left undone, the pod that asked takes over. */
 export class RefreshWorker {
-  isTaking = true;
-  private readonly client: Client;
+  private isTaking = true;
+  private readonly connection: WorkerConnection;
   private readonly worker: Worker;
   private readonly running = new Set<Promise<void>>();
   private resting: NodeJS.Timeout | undefined;
 
   constructor(private readonly settings: WorkerSettings) {
     const { server, prefix, concurrency } = settings;
-    // The socket's timeout is longer than BullMQ's wait for a job, and ends the wait for a frozen server.
-    const patient = { maxRetriesPerRequest: null, enableOfflineQueue: true, commandTimeout: undefined };
-    this.client = server.createClient({ ...patient, socketTimeout: 8000, lazyConnect: server.isCluster }, retryDelayMs);
-    this.client.on('error', () => undefined);
-    this.worker = new Worker(XFETCH_QUEUE, (job) => this.process(job), {
-      connection: this.client as ConnectionOptions,
+    this.connection = new WorkerConnection(server);
+    this.worker = new LenientWorker(XFETCH_QUEUE, (job) => this.process(job), {
+      connection: this.connection.client as ConnectionOptions,
       prefix,
       concurrency,
       // A killed worker's job blocks its key's id until it is found to have stalled.
@@ -46,6 +56,11 @@ export class RefreshWorker {
     this.worker.on('error', (error) => this.rest(error));
   }
 
+  /** Whether a job that is added now can reach this worker. */
+  get isAvailable(): boolean {
+    return this.isTaking && !this.connection.isCutOff;
+  }
+
   /** Takes no more jobs, and waits for those that are running. */
   async drain(): Promise<void> {
     this.isTaking = false;
@@ -58,7 +73,7 @@ export class RefreshWorker {
     this.isTaking = false;
     clearTimeout(this.resting);
     const closed = this.worker.close(true);
-    this.client.disconnect();
+    this.connection.close();
     await closed;
   }
 
@@ -66,7 +81,8 @@ export class RefreshWorker {
     const { events, run } = this.settings;
     const refresh = fromJob(job);
     if (!refresh) return events.notice('warn', 'job format', 'Skipped a job that is damaged or from a newer release');
-    if (!this.isTaking) return;
+    // A paused worker still takes the job that ends its last wait. This error puts it back for another worker.
+    if (!this.isTaking) throw Worker.RateLimitError();
     const running = run(refresh).catch((error: unknown) => {
       events.notice('error', 'job', `A refresh job broke with ${describe(error)}`);
     });
@@ -78,7 +94,8 @@ export class RefreshWorker {
   /** BullMQ tries again at once when Redis refuses a command, as a full one does. */
   private rest(error: Error): void {
     if (error.name !== 'ReplyError' || this.resting || !this.isTaking) return;
-    this.settings.events.notice('warn', 'worker', `Redis refused the worker: ${reasonOf(error)}`);
+    const { events, isUseful } = this.settings;
+    if (isUseful()) events.notice('warn', 'worker', `Redis refused the worker: ${reasonOf(error)}`);
     void this.worker.pause(true);
     this.resting = setTimeout(() => {
       this.resting = undefined;

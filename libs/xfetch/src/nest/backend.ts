@@ -17,6 +17,7 @@ export class Backend {
   readonly store: RedisStore;
   readonly queue: RefreshQueue;
   private worker: RefreshWorker | undefined;
+  private readonly isUp = (): boolean => this.store.session.state === 'up';
 
   constructor(
     server: Server,
@@ -33,14 +34,15 @@ export class Backend {
       timeoutMs: settings.redisTimeoutMs,
       maxStalenessMs: settings.l1.maxStalenessMs,
       holdsJobs: settings.queueRedis === server,
-      isWorker: () => this.worker?.isTaking ?? false,
+      isWorker: () => this.worker?.isAvailable ?? false,
     });
     const { session } = this.store;
     this.queue = new RefreshQueue(bullQueue, connection, {
       events,
       namespace,
       maxWaiting,
-      isUseful: () => session.state === 'up',
+      isApart: settings.queueRedis !== server,
+      isUseful: this.isUp,
       hasWorkers: () => session.workersAlive,
     });
   }
@@ -53,9 +55,8 @@ export class Backend {
   async startWorker(run: (job: RefreshJob) => Promise<void>): Promise<void> {
     const { server, prefix } = this.connection;
     const { concurrency } = this.settings;
-    this.worker = inCleanContext(
-      () => new RefreshWorker({ server: server!, prefix, concurrency, events: this.events, run }),
-    );
+    const settings = { server: server!, prefix, concurrency, run, events: this.events, isUseful: this.isUp };
+    this.worker = inCleanContext(() => new RefreshWorker(settings));
     await this.store.session.beat();
   }
 
@@ -69,8 +70,8 @@ export class Backend {
   }
 
   health(): Health {
-    const { state, channel, workersAlive, invalidations } = this.store.session;
-    const isUp = state === 'up';
+    const { channel, workersAlive, invalidations } = this.store.session;
+    const isUp = this.isUp();
     const workers = workersAlive ? 'alive' : 'none';
     return {
       status: isUp && channel.isUp && workersAlive ? 'up' : 'degraded',

@@ -1,9 +1,11 @@
 import { CodecError } from '../codec/codec-error.js';
-import type { RefreshJob } from '../core/call.js';
+import type { Call, RefreshJob } from '../core/call.js';
 import { renew } from '../core/renewal.js';
 import { inCleanContext } from '../core/scope.js';
 import type { CachedMethod } from './cached-method.js';
 import type { Registry } from './registry.js';
+
+const ANOTHER_KEY = 'it has another key here. Its version differs, or key reads state that context does not declare';
 
 /** Repeats a job's call on this pod. A job that it cannot repeat exactly is left to the pod that asked for it. */
 export async function runJob(registry: Registry, job: RefreshJob): Promise<void> {
@@ -22,12 +24,20 @@ export async function runJob(registry: Registry, job: RefreshJob): Promise<void>
 
   const [args, context] = input;
   const refresh = async (): Promise<void> => {
-    const call = method.callOf(method.instance, args);
-    if (call.key === job.key) await renew(cache.pod, call, { ...job, cause: 'worker' });
-    else
-      skip(job.name, 'it has another key here. Its version differs, or key reads state that context does not declare');
+    const call = callOf(method, args);
+    if (call?.key !== job.key) return skip(job.name, ANOTHER_KEY);
+    await renew(cache.pod, call, { ...job, cause: 'worker' });
   };
   await inCleanContext(() => (method.settings.usesContext ? contexts.restore(context, refresh) : refresh()));
+}
+
+function callOf(method: CachedMethod, args: unknown[]): Call | undefined {
+  try {
+    return method.callOf(method.instance, args);
+  } catch {
+    // A `key` function that reads request state may well throw without it.
+    return undefined;
+  }
 }
 
 function inputOf({ source }: CachedMethod, job: RefreshJob): [args: unknown[], context: unknown] | undefined {
