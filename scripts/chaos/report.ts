@@ -5,7 +5,7 @@ const EXAMPLES = 5;
 
 /** The lines to print, and whether the run kept every promise. */
 export function reportOf(findings: FaultFindings | InvalidationFindings): { lines: string[]; passed: boolean } {
-  const { reads, writes, heldWrites, failures, breaches, slowestMs, origin } = findings;
+  const { reads, writes, heldWrites, failures, breaches, slowestMs, slowestCallMs, origin } = findings;
   const breaking = (name: string): number => breaches.filter(({ guarantee }) => guarantee === name).length;
   const rows = {
     ...('faults' in findings
@@ -16,7 +16,8 @@ export function reportOf(findings: FaultFindings | InvalidationFindings): { line
     'failed requests': failures.length,
     'reads that break G3': breaking('G3'),
     'reads that break G4': breaking('G4'),
-    'slowest call': `${Math.round(slowestMs)} ms`,
+    'slowest call': `${Math.round(slowestCallMs)} ms`,
+    'slowest request': `${Math.round(slowestMs)} ms`,
     'origin queries': `${origin.total} (${origin.byWorkers} by workers)`,
     'peak origin load': `${origin.peakPerSecond} queries/s`,
   };

@@ -10,7 +10,9 @@ export interface Findings {
   readonly heldWrites: number;
   readonly failures: readonly string[];
   readonly breaches: readonly Breach[];
+  /** The longest request as the driver saw it, and the longest cached call as its pod did. */
   readonly slowestMs: number;
+  readonly slowestCallMs: number;
   readonly origin: Awaited<ReturnType<Rig['originLoad']>>;
 }
 
@@ -50,6 +52,7 @@ export class Traffic {
       failures,
       breaches: breachesOf({ reads, writes, recoveries }),
       slowestMs,
+      slowestCallMs: reads.reduce((most, read) => Math.max(most, read.answeredAt - read.calledAt), 0),
       origin: await this.rig.originLoad(),
     };
   }
