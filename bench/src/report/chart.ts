@@ -48,7 +48,7 @@ export function drawChart(results: Record<string, Result>, machine: string): str
       bottom = Math.max(bottom, Math.round(y) + MARGIN);
     }
   }
-  const caption = `Medians on ${machine}. L1 hits return a copy for xfetch, BentoCache, cacheable and "JSON copy", and one shared object for the rest.`;
+  const caption = `Medians on ${machine}. In L1, xfetch, BentoCache, cacheable and "JSON copy" return a copy unless marked readonly or shared.`;
   shapes.push(
     `<text x="${MARGIN}" y="${bottom + 8}" fill="#59636e" font-size="11">${caption.replaceAll(/[<&]/g, ' ')}</text>`,
   );

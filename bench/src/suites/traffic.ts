@@ -83,7 +83,9 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
     pods,
     onAll((pod) => pod.call('read', 'lasting', STORED_ID, KEYS, 20)),
   );
-  assert.equal(hit.l1Hits, pods.length * KEYS * 20, 'a repeated read was not an L1 hit');
+  // A pod whose heartbeat is late confirms an entry with Redis. That traffic is counted here too.
+  assert.equal(hit.loads, 0, 'a repeated read called the origin');
+  assert.ok(hit.l1Hits >= 0.99 * pods.length * KEYS * 20, 'repeated reads were not L1 hits');
   record('L1 hit', hit, hit.l1Hits);
 
   const invalidation = await observe(redis, pods, () => pods[0].call('invalidate', STORED_ID, KEYS));
