@@ -4,10 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from './run.js';
 
 const REPLY_DELAY_MS = 20;
-const PING = /^\*\d\r\n\$4\r\nping\r\n/i;
+const IDLE_MS = 1500;
+/** The head of a command: its name, and the hash of the script that it runs, if any. */
+const COMMAND = /\*\d+\r\n\$\d+\r\n(\w+)\r\n(?:\$40\r\n([\da-f]{40}))?/g;
 
 export interface RoundTripCounter {
   url: string;
+  /** Watches the idle clients. The scripts that they run unasked, such as a heartbeat, are not counted from then on. */
+  learnBackground(): Promise<void>;
   /** Round trips that `work` causes, those it leaves running included. */
   count(work: () => Promise<unknown>): Promise<number>;
 }
@@ -19,6 +23,8 @@ export interface RoundTripCounter {
 export async function countRoundTrips(run: Run, redisUrl: string): Promise<RoundTripCounter> {
   const url = new URL(redisUrl);
   const target = { host: url.hostname, port: Number(url.port), noDelay: true };
+  const background = new Set(['ping']);
+  let learning = false;
   let trips = 0;
 
   const server = createServer({ noDelay: true }, (client) => {
@@ -28,7 +34,10 @@ export async function countRoundTrips(run: Run, redisUrl: string): Promise<Round
     client.on('data', (chunk) => {
       const text = chunk.toString('latin1');
       subscribed ||= /\r\n[ps]?subscribe\r\n/i.test(text);
-      if (!awaitingReply && !subscribed && !PING.test(text)) {
+      const commands = [...text.matchAll(COMMAND)];
+      for (const [, , script] of learning ? commands : []) if (script) background.add(script);
+      const isWork = commands.some(([, name, script]) => !background.has(script ?? name.toLowerCase()));
+      if (isWork && !awaitingReply && !subscribed) {
         trips++;
         awaitingReply = true;
       }
@@ -49,6 +58,11 @@ export async function countRoundTrips(run: Run, redisUrl: string): Promise<Round
   url.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
   return {
     url: url.href,
+    async learnBackground() {
+      learning = true;
+      await sleep(IDLE_MS);
+      learning = false;
+    },
     async count(work) {
       const before = trips;
       await work();

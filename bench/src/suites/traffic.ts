@@ -17,6 +17,11 @@ const KEYS = 100;
 /** Keys from here on are stored by a pod that has left, so that a lone pod has L2 hits too. */
 const STORED_ID = 1000;
 const FLEET = 1000;
+const FLEET_WIDE = {
+  invalidation: 'invalidation',
+  stampede: 'miss on every pod at once',
+  refresh: 'refresh of a key that is hot on every pod',
+};
 
 const columnOf = (pods: number): string => `${pods} pod${pods > 1 ? 's' : ''}`;
 
@@ -89,7 +94,7 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
   record('L1 hit', hit, hit.l1Hits);
 
   const invalidation = await observe(redis, pods, () => pods[0].call('invalidate', STORED_ID, KEYS));
-  record('invalidation', invalidation, KEYS);
+  record(FLEET_WIDE.invalidation, invalidation, KEYS);
 
   const stampede = await observe(
     redis,
@@ -97,7 +102,7 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
     onAll((pod) => pod.call('read', 'slow', 0, 10)),
   );
   assert.equal(stampede.loads, 10, `10 keys that every pod missed took ${stampede.loads} loads`);
-  record('miss on every pod at once', stampede, 10);
+  record(FLEET_WIDE.stampede, stampede, 10);
 
   await onAll((pod) => pod.call('read', 'expiring', 0, 50))();
   const refresh = await observe(
@@ -106,7 +111,7 @@ async function measure(redis: Redis, pods: Pod[], quick: boolean, tables: Table[
     onAll((pod) => pod.call('keepHot', 50, quick ? 4500 : 8500)),
   );
   assert.ok(refresh.loads >= 50, 'the hot keys were not refreshed');
-  record('refresh of a key that is hot on every pod', refresh, refresh.loads);
+  record(FLEET_WIDE.refresh, refresh, refresh.loads);
 }
 
 export async function traffic(run: Run): Promise<Result> {
@@ -130,9 +135,9 @@ export async function traffic(run: Run): Promise<Result> {
   return { tables, findings: [] };
 }
 
-/** Continues the straight line through 4 and 16 pods. A falling one is noise, and is held level. */
+/** Continues the straight line through 4 and 16 pods, for the operations that involve every pod. */
 function extrapolate(table: Table): void {
-  for (const row of Object.keys(table.samples)) {
+  for (const row of Object.values(FLEET_WIDE)) {
     const [at4, at16] = [4, 16].map((size) => table.get(row, columnOf(size)));
     table.add(row, '1,000 pods, extrapolated', at16 + (Math.max(0, at16 - at4) / (16 - 4)) * (FLEET - 16));
   }

@@ -16,6 +16,7 @@ export async function trips(run: Run): Promise<Result> {
   for (const name of run.subjects(READERS).filter((reader) => run.wants(reader, 'trips'))) {
     const probe = run.probe<typeof Batch>('batch', name);
     await probe.call('open', name, { tier: 'redis', redisUrl: counter.url, namespace: name });
+    await counter.learnBackground();
     // The median leaves out the first round, which connects and loads scripts.
     for (let round = 0; round < 5; round++) {
       for (const [size, count] of Object.entries(SIZES)) {
