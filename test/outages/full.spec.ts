@@ -16,9 +16,9 @@ describe.each(['allkeys-lru', 'volatile-lru', 'noeviction'])('with Redis full un
       (await cache.getOrCompute(key, () => [truth.get(key), PADDING], { tags: [`of ${key}`] }))[0];
 
     for (const round of [1, 2, 3]) {
-      for (const [i, key] of keys.entries()) {
+      const readAndWrite = async (key: string, i: number) => {
         expect([await read(a, key), await read(bare, key)]).toEqual([round - 1, round - 1]);
-        if (round === 3) continue;
+        if (round === 3) return;
         truth.set(key, round);
         const writes = [
           () => a.cache.invalidate(key),
@@ -27,7 +27,8 @@ describe.each(['allkeys-lru', 'volatile-lru', 'noeviction'])('with Redis full un
         ];
         expect(await writes[(i + round) % 3]()).toBe(true);
         expect([await read(bare, key), await read(a, key)]).toEqual([round, round]);
-      }
+      };
+      for (let at = 0; at < keys.length; at += 10) await Promise.all(keys.slice(at, at + 10).map(readAndWrite));
     }
     const refuses = policy === 'noeviction';
     expect(await redis.ask('info')).toMatch(refuses ? /errorstat_OOM/ : /evicted_keys:[1-9]/);
@@ -36,7 +37,7 @@ describe.each(['allkeys-lru', 'volatile-lru', 'noeviction'])('with Redis full un
     expect(await redis.ask('keys', '*:lease')).toEqual([]);
 
     expect(await a.cache.clear()).toBe(true);
-    for (const key of keys) expect(await bare.cache.get(key)).toBeUndefined();
+    expect((await Promise.all(keys.map((key) => bare.cache.get(key)))).filter(Boolean)).toEqual([]);
     await redis.ask('config', 'set', 'maxmemory', '0');
     await Promise.all(keys.map((key) => read(a, key)));
     expect(await Promise.all(keys.map((key) => bare.cache.get(key)))).not.toContain(undefined);

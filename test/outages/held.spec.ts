@@ -77,6 +77,19 @@ test('a pod that never stops invalidating still recovers', async () => {
   expect(a.cache.health().redis).toBe('up');
 });
 
+test('invalidations that a deposed master acknowledged are sent again to its successor', async () => {
+  const { network, a, cutOff } = await deploy();
+  const successor = await server();
+  const early = await connected(successor.url);
+  await early.cache.getOrCompute('price', () => 'old');
+  expect(await a.cache.invalidate('price')).toBe(true);
+  await cutOff();
+  network.mend(successor.port);
+  await up(a);
+  expect(await a.cache.get('price')).toBeUndefined();
+  await until(async () => !(await early.cache.get('price')));
+});
+
 describe('at exit', () => {
   const LOST = [{ level: 'error', message: expect.stringMatching(/^2 held invalidation.*call clear\(\)/) }];
 

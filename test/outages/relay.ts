@@ -44,7 +44,11 @@ export async function relay(port: number) {
   return own({
     url: `redis://127.0.0.1:${(listener.address() as AddressInfo).port}`,
     cut,
-    mend: () => void (refusing = false),
+    /** With `newPort`, the address now leads to another server. */
+    mend(newPort = port) {
+      port = newPort;
+      refusing = false;
+    },
     /** Subscriptions stay open and carry nothing. */
     muteSubscriptions() {
       for (const route of routes) if (route.subscribed) route.delayed = [];

@@ -34,7 +34,14 @@ export type Server = Awaited<ReturnType<typeof server>>;
 
 export function asker(port: number, options: ClientOptions = {}) {
   return async (command: string, ...args: (string | number | Buffer)[]): Promise<any> => {
-    const client = new Redis({ host: '127.0.0.1', port, retryStrategy: () => null, protocol: 2, ...options });
+    const client = new Redis({
+      host: '127.0.0.1',
+      port,
+      retryStrategy: () => null,
+      protocol: 2,
+      disconnectTimeout: 0,
+      ...options,
+    });
     client.on('error', () => {});
     try {
       return await client.call(command, ...args);

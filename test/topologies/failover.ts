@@ -14,7 +14,11 @@ export async function replicated(master: Server, replica: Server) {
 }
 
 /** A promotion closes the server's connections, which can be the one that asks. */
-export const isMaster = (node: Server) => node.ask('role').then(([role]) => role === 'master', () => false);
+export const isMaster = (node: Server) =>
+  node.ask('role').then(
+    ([role]) => role === 'master',
+    () => false,
+  );
 
 interface Deployment {
   redis: XFetchOptions['redis'];

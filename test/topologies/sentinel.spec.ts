@@ -1,6 +1,7 @@
 import { startSentinel } from '../../scripts/servers/index.js';
-import { asker, cleanUp, connected, own, range, server, up } from '../outages/rig.js';
+import { asker, cleanUp, connected, own, range, server, settings, up } from '../outages/rig.js';
 import { exercise } from '../outages/shop.js';
+import { startApp } from '../support/app.js';
 import { until } from '../support/waiting.js';
 import { bystander, expectSafeFailover, FAST_SYNC, isMaster, replicated } from './failover.js';
 
@@ -48,6 +49,12 @@ test.each(['kill', 'freeze'] as const)(
   },
   120_000,
 );
+
+test('Sentinel options with no master name are refused at boot', async () => {
+  const { url, port } = await server();
+  const options = settings({ sentinels: [{ host: '127.0.0.1', port }] }, { queue: { redis: url } });
+  await expect(startApp(options)).rejects.toThrow(/name of the master/);
+});
 
 test('pods leave a master that was deposed but still answers', async () => {
   const { replica, sentinels, redis } = await startSentinels();

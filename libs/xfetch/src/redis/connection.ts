@@ -36,6 +36,9 @@ export class Server {
       const { url, ...options } = given;
       this.options = { ...(url === undefined ? {} : new Redis(url, { lazyConnect: true }).options), ...options };
     }
+    if (this.options.sentinels && !(this.options.sentinels.length > 0 && this.options.name)) {
+      throw new TypeError('Redis Sentinel options need one or more sentinels, and the name of the master in `name`');
+    }
     this.keyPrefix = given.keyPrefix ?? this.options.keyPrefix ?? '';
     this.isCluster = this.cluster !== undefined;
     this.db = Number(this.options.db ?? 0);
