@@ -48,6 +48,12 @@ export class KeyWriter {
     }
   }
 
+  /** Whether an object is written as its class and its own properties. Throws unless `value` accepts it. */
+  isRecord(value: object): boolean {
+    const { kind } = kindOf(value, this.registry);
+    return kind === 'plain' || kind === 'bare' || kind === 'instance';
+  }
+
   private write(value: unknown, depth: number): string {
     if (typeof value === 'string')
       return value.isWellFormed() ? lengthPrefix(value.length) + value : JSON.stringify(value);

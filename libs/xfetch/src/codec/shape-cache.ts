@@ -36,7 +36,7 @@ export class ShapeCache<Shape extends Keyed> {
   }
 }
 
-function sameKeys(left: readonly string[], right: readonly string[]): boolean {
+export function sameKeys(left: readonly string[], right: readonly string[]): boolean {
   if (left.length !== right.length) return false;
   for (let i = 0; i < left.length; i++) if (left[i] !== right[i]) return false;
   return true;

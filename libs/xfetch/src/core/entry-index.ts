@@ -1,9 +1,10 @@
 import { escapePart } from '../codec/cache-key.js';
 import type { KeyWriter } from '../codec/canonical.js';
+import { ArgumentShapes } from './argument-shapes.js';
 import type { Index } from './call.js';
 import type { Entry } from './entry.js';
 
-const MOST_PARTS = 5;
+const MOST_PARTS = 10;
 /** V8 hashes a very long string by its length alone, which would make look-ups linear. */
 const LONGEST_TEXT = 4096;
 
@@ -13,12 +14,11 @@ type Node = Map<unknown, unknown>;
 function isSimple(part: unknown): boolean {
   if (typeof part === 'string') return part.length <= LONGEST_TEXT;
   if (typeof part === 'number') return part !== 0 || 1 / part > 0;
-  return typeof part !== 'object' || part === null;
+  return !isObject(part);
 }
 
-function isPath(parts: readonly unknown[]): boolean {
-  for (let i = 0; i < parts.length; i++) if (!isSimple(parts[i])) return false;
-  return parts.length > 0 && parts.length <= MOST_PARTS;
+function isObject(part: unknown): part is object {
+  return typeof part === 'object' && part !== null;
 }
 
 /** Maps within maps, one level for each part. */
@@ -47,27 +47,62 @@ class Paths implements Index {
   }
 }
 
-/** Finds a source's entries by the parts of a call. Only parts that are objects have to be turned into text. */
+/** Finds a source's entries by the parts of a call. Primitives and flat objects need not be turned into text. */
 export class EntryIndex {
   private readonly singles = new Map<unknown, Entry>();
   private readonly paths = new Paths();
   private readonly texts = new Map<unknown, Entry>();
+  private readonly shapes = new ArgumentShapes();
 
   constructor(private readonly writer: KeyWriter) {}
 
   findOne(part: unknown): Entry | undefined {
-    return isSimple(part) ? this.singles.get(part) : this.texts.get(this.textOf([part]));
+    return isSimple(part) ? this.singles.get(part) : this.findMany([part]);
   }
 
   find(parts: readonly unknown[]): Entry | undefined {
-    if (parts.length === 1) return this.findOne(parts[0]);
-    return isPath(parts) ? this.paths.get(parts) : this.texts.get(this.textOf(parts));
+    return parts.length === 1 ? this.findOne(parts[0]) : this.findMany(parts);
   }
 
-  /** Where `find` looks. */
+  /** Where `find` looks. The parts must be known to form a key. */
   placeOf(parts: readonly unknown[]): { index: Index; slot: unknown } {
-    if (!isPath(parts)) return { index: this.texts, slot: this.textOf(parts) };
-    return parts.length === 1 ? { index: this.singles, slot: parts[0] } : { index: this.paths, slot: parts };
+    if (parts.length === 1 && isSimple(parts[0])) return { index: this.singles, slot: parts[0] };
+    for (const part of parts) if (isObject(part) && this.isFlat(part)) this.shapes.learn(part);
+    const path = this.pathOf(parts);
+    return path ? { index: this.paths, slot: path } : { index: this.texts, slot: this.textOf(parts) };
+  }
+
+  private findMany(parts: readonly unknown[]): Entry | undefined {
+    const path = this.pathOf(parts);
+    return path ? this.paths.get(path) : this.texts.get(this.textOf(parts));
+  }
+
+  /** The parts, with each object replaced by its shape and its values. `undefined` unless those are few and simple. */
+  private pathOf(parts: readonly unknown[]): readonly unknown[] | undefined {
+    if (parts.length === 0 || parts.length > MOST_PARTS) return undefined;
+    if (parts.every(isSimple)) return parts;
+    const path: unknown[] = [];
+    for (const part of parts) {
+      if (isSimple(part)) {
+        path.push(part);
+        continue;
+      }
+      const names = isObject(part) ? this.shapes.namesOf(part) : undefined;
+      if (!names) return undefined;
+      path.push(names);
+      for (const name of names) {
+        const value = (part as Record<string, unknown>)[name];
+        if (!isSimple(value)) return undefined;
+        path.push(value);
+      }
+    }
+    return path.length <= MOST_PARTS ? path : undefined;
+  }
+
+  private isFlat(part: object): boolean {
+    if (!this.writer.isRecord(part)) return false;
+    const values = Object.values(part);
+    return values.length < MOST_PARTS && values.every(isSimple);
   }
 
   private textOf(parts: readonly unknown[]): string {

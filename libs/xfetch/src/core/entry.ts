@@ -14,11 +14,15 @@ export interface TagCell {
 const ENTRY_BYTES = 480;
 const TAG_BYTES = 140;
 /** An index has up to one map for each part of a slot. */
-const SLOT_PART_BYTES = 150;
+const SLOT_PART_BYTES = 160;
 
 function weighSlot(slot: unknown): number {
-  if (Array.isArray(slot)) return slot.reduce((bytes: number, part) => bytes + SLOT_PART_BYTES + weighSlot(part), 0);
-  return typeof slot === 'string' ? 2 * slot.length : 0;
+  if (Array.isArray(slot)) return slot.reduce((bytes: number, part) => bytes + SLOT_PART_BYTES + weighText(part), 0);
+  return weighText(slot);
+}
+
+function weighText(part: unknown): number {
+  return typeof part === 'string' ? 2 * part.length : 0;
 }
 
 /** One version of a value on this pod. All times are on the local monotonic clock. */
