@@ -56,6 +56,8 @@ export class Entry implements Address, Timing {
   older: Entry | undefined = undefined;
   newer: Entry | undefined = undefined;
 
+  /** Whether its refresh has been counted among those to come. */
+  inCrowd = false;
   /** Since when `reads` has counted. */
   countingFrom: number;
   /** Most entries are never read again, so the value stays encoded until one is. */

@@ -34,3 +34,29 @@ test('a value that is already stale waits a second for a worker', async () => {
   await time.advance(1000);
   expect(await read()).toBe(2);
 });
+
+/** Reads each key twice a second, on a pod that can refresh 16 at once. Gives the misses and the loads after filling. */
+async function readCrowd(keys: number, fillMs: number, forMs: number) {
+  const time = new ManualTime();
+  const l1 = { ...L1, maxEntries: keys };
+  const pod = new BarePod({ store: new MemoryStore(time.clock(), l1), clock: time.clock(), l1 });
+  let loads = 0;
+  const read = pod.cached('row', { ttl: 60_000 }, (_id: number) => time.sleep(250).then(() => loads++));
+  while (time.now < forMs) {
+    for (let id = 0; id < keys && id * fillMs <= time.now * keys; id++) void read(id);
+    await settle();
+    await time.advance(500);
+  }
+  return { misses: pod.engine.stats().row.misses - keys, loads: loads - keys };
+}
+
+test('a crowd of keys that expire together is refreshed in time, though that takes longer than the usual window', async () => {
+  expect(await readCrowd(800, 0, 61_000)).toEqual({ misses: 0, loads: 800 });
+});
+
+test('the same keys, expiring at a steady rate, are not refreshed much earlier for being many', async () => {
+  const { misses, loads } = await readCrowd(800, 60_000, 210_000);
+  expect(misses).toBe(0);
+  // Refreshed at the last moment, they would take 2,000 loads.
+  expect(loads).toBeLessThan(2000 * 1.3);
+});

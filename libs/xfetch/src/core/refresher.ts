@@ -1,15 +1,18 @@
 import type { Call } from './call.js';
+import { Crowds } from './crowds.js';
 import type { Entry } from './entry.js';
 import { describe } from './events.js';
 import { LocalQueue, type Task } from './local-queue.js';
 import type { Pod } from './pod.js';
-import { deltaMs, safeMs, shouldRefresh, windowMs } from './refresh-rule.js';
+import { deltaMs, safeMs, shouldRefresh, type Timing, windowMs } from './refresh-rule.js';
 import { adopt, type Renewal, renew } from './renewal.js';
 import { inCleanContext } from './scope.js';
 import type { Settlement } from './store.js';
 
 /** This many deltas before expiry, a draw fires less than once in 10^13 reads. */
 const HOPELESS_DELTAS = 30;
+/** An entry with this many reads in a TTL is all but sure to be refreshed. */
+const HOT_READS = 10;
 /** How long a value that is being served stale waits for a worker. */
 const STALE_PATIENCE_MS = 1000;
 
@@ -25,27 +28,33 @@ interface Pending extends Omit<Renewal, 'cause'> {
 export class Refresher {
   private readonly pending = new Map<string, Pending>();
   private readonly local: LocalQueue;
+  private readonly crowds: Crowds;
   private draining = false;
 
   constructor(private readonly pod: Pod) {
     this.local = new LocalQueue(pod.settings.localConcurrency);
+    this.crowds = new Crowds(pod.settings.localConcurrency);
   }
 
   /** Applies the rule to one read. Gives the time until which further reads need not ask. */
   consider(entry: Entry, call: Call, now: number): number {
     const { beta } = call.policy;
     const remainingMs = entry.expiresAt - now;
-    const widestMs = windowMs(entry, Infinity, beta);
+    const widestMs = beta === 0 ? 0 : entry.ttlMs / 2;
     if (remainingMs > widestMs) return entry.expiresAt - widestMs;
 
-    const gapMs = entry.readGapMs(now);
-    const reachMs = Math.min(windowMs(entry, gapMs, beta), HOPELESS_DELTAS * beta * deltaMs(entry, gapMs));
-    // The read rate is an estimate, so look at it again on the way.
-    if (remainingMs > reachMs) return now + Math.min(remainingMs - reachMs, remainingMs / 4);
-
+    // The read rate and the crowd are estimates, and a refresh can fail, so look again on the way.
+    const lookAgainAt = now + Math.max(remainingMs / 4, 0);
     const asked = this.pending.get(entry.key);
-    if (asked?.version === entry.version || this.draining || this.pod.backoff.isWaiting(entry)) return now;
-    if (shouldRefresh(entry, remainingMs, gapMs, beta, 1 - this.pod.clock.random())) {
+    if (asked?.version === entry.version || this.draining) return lookAgainAt;
+
+    const gapMs = entry.readGapMs(now);
+    const timing = this.timingOf(entry, gapMs, now);
+    const reachMs = Math.min(windowMs(timing, gapMs, beta), HOPELESS_DELTAS * beta * deltaMs(timing, gapMs));
+    if (remainingMs > reachMs) return Math.min(entry.expiresAt - reachMs, lookAgainAt);
+
+    if (this.pod.backoff.isWaiting(entry)) return now;
+    if (shouldRefresh(timing, remainingMs, gapMs, beta, 1 - this.pod.clock.random())) {
       if (asked) this.end(asked);
       this.begin(entry, call, remainingMs);
     }
@@ -68,6 +77,15 @@ export class Refresher {
     this.draining = true;
     for (const pending of this.pending.values()) this.end(pending);
     return this.local.drain();
+  }
+
+  private timingOf(entry: Entry, gapMs: number, now: number): Timing {
+    if (!entry.inCrowd && gapMs < entry.ttlMs / HOT_READS) {
+      entry.inCrowd = true;
+      this.crowds.add(entry);
+    }
+    const { ttlMs, computeMs, waitMs } = entry;
+    return { ttlMs, computeMs, waitMs: Math.max(waitMs, this.crowds.waitMs(entry, now)) };
   }
 
   private begin(entry: Entry, reading: Call, remainingMs: number): void {
