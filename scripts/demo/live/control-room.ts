@@ -27,8 +27,8 @@ export interface PriceChange {
   name: string;
   fromCents: number;
   toCents: number;
-  /** What each API pod answers afterwards, and how long after the write its product showed that. */
-  pods: { productCents: number; afterMs: number; listCents: number | undefined }[];
+  /** What each API pod answers afterwards, and for how long it first gave the old price. */
+  pods: { productCents: number; behindMs: number; listCents: number | undefined }[];
 }
 
 /** Does what the page's buttons ask, and records what follows. */
@@ -119,11 +119,12 @@ export class ControlRoom {
       const began = performance.now();
       const read = async (): Promise<number> => (await call<Product>(`${url}/products/${id}`)).priceCents;
       let productCents = await read();
-      while (productCents !== expectedCents && performance.now() - began < FOLLOW_MS) {
+      let behindMs = 0;
+      while (productCents !== expectedCents && behindMs < FOLLOW_MS) {
+        behindMs = performance.now() - began;
         productCents = await delay(10).then(read);
       }
-      const afterMs = performance.now() - began;
-      return { productCents, afterMs, listCents: (await list(url)).find((product) => product.id === id)?.priceCents };
+      return { productCents, behindMs, listCents: (await list(url)).find((product) => product.id === id)?.priceCents };
     };
     // Every pod holds the old price first, or the read-back would prove nothing.
     await Promise.all(apis.map(({ url }) => readBack(url, fromCents)));

@@ -35,8 +35,10 @@ function chart(id, series, { scale, axis = {}, draw = [] }) {
   const element = document.getElementById(id);
   const size = () => ({ width: element.clientWidth, height: 230 });
   const secondsAgo = (at) => (at === view.to ? 'now' : `${Math.round((at - view.to) / 1000)} s`);
-  const everyFiveSeconds = () =>
-    Array.from({ length: (view.to - view.from) / 5000 + 1 }, (_, n) => view.from + n * 5000);
+  const ticks = ({ width }) => {
+    const stepMs = width < 600 ? 15_000 : 5000;
+    return Array.from({ length: (view.to - view.from) / stepMs + 1 }, (_, n) => view.from + n * stepMs);
+  };
   const plot = new uPlot(
     {
       ...size(),
@@ -45,7 +47,7 @@ function chart(id, series, { scale, axis = {}, draw = [] }) {
       padding: [8, 16, 0, 0],
       scales: { x: { time: false, range: () => [view.from, view.to] }, y: scale },
       axes: [
-        { size: 30, grid: { show: false }, splits: everyFiveSeconds, values: (_, splits) => splits.map(secondsAgo) },
+        { size: 30, grid: { show: false }, splits: ticks, values: (_, splits) => splits.map(secondsAgo) },
         { size: 56, grid: { width: 1 }, ...axis },
       ],
       series: [{}, ...series.map((line) => ({ width: 2, points: { show: false }, ...line }))],

@@ -92,10 +92,10 @@ control('worker', 'click', () => send('PUT', 'worker-running', { value: !state.w
 control('redis', 'click', () => send('PUT', 'redis-frozen', { value: !state.redisFrozen }));
 control('price', 'click', async () => {
   const { name, fromCents, toCents, pods } = await send('POST', 'price-change');
-  const seen = pods.map(
-    ({ productCents, afterMs, listCents }, n) =>
-      `Pod ${n + 1} shows ${price(productCents)} after ${number(afterMs)} ms, and ${price(listCents)} in the list.`,
-  );
+  const seen = pods.map(({ productCents, behindMs, listCents }, n) => {
+    const lag = behindMs > 0 ? `, after ${number(behindMs)} ms behind,` : '';
+    return `Pod ${n + 1}${lag} shows ${price(productCents)}, and ${price(listCents)} in the list.`;
+  });
   return `${name} went from ${price(fromCents)} to ${price(toCents)} on pod 1. ${seen.join(' ')}`;
 });
 setInterval(() => void refresh(), POLL_MS);
