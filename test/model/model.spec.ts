@@ -23,3 +23,7 @@ test.each([
   expect(stdout).toMatch(new RegExp(`^seed \\d+: ${guarantee}`));
   expect(status).toBe(1);
 });
+
+test('a caller who joins a read at the instant that its entry expires does not get it', () => {
+  expect(model('--seed', '18281', '--schedules', '1').status).toBe(0);
+});

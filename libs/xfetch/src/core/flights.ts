@@ -89,7 +89,8 @@ export class Flights {
       const current = touched
         ? flight.since >= arrivedTick && (wasTrusted || ledger.isRecent(flight.confirmedAt, arrivedAt))
         : ledger.vouchesFor(flight.confirmedAt, arrivedAt);
-      const expired = 'entry' in outcome && arrivedAt > outcome.entry.expiresAt + call.policy.staleWhileRevalidateMs;
+      const kept = 'entry' in outcome && outcome.entry.ttlMs > 0 ? outcome.entry : undefined;
+      const expired = kept !== undefined && arrivedAt >= kept.expiresAt + call.policy.staleWhileRevalidateMs;
       const othersDeadline = flight.aborted !== undefined && call.policy.timeoutMs > flight.timeoutMs;
       if (!current || expired || othersDeadline || flight.strayed) continue;
       return { ...outcome, joined: true };
