@@ -6,6 +6,8 @@ import { type Findings, pick, Traffic } from './traffic.js';
 
 const READS_PER_TICK = 10;
 const TICK_MS = 20;
+/** On a machine that cannot keep up, the traffic slows down instead of piling up. */
+const MOST_IN_FLIGHT = 100;
 /** From just past `l1.maxStaleness` to just past a lease. */
 const SHORTEST_FAULT_MS = 1200;
 const LONGEST_FAULT_MS = 4000;
@@ -62,15 +64,20 @@ export interface FaultFindings extends Findings {
   readonly survived: number;
 }
 
-/** Sends steady traffic, which does not wait for answers, through `rounds` of every fault in a shuffled order. */
+/** Sends steady traffic through `rounds` of every fault in a shuffled order. */
 export function runFaults(seed: number, rounds: number, log: (line: string) => void): Promise<FaultFindings> {
   return Rig.run({ seed, workers: 2, relayed: true }, async (rig) => {
     const traffic = new Traffic(rig);
     const draw = seeded(seed, 'traffic');
-    const requests: Promise<unknown>[] = [];
+    const requests = new Set<Promise<unknown>>();
+    const send = (request: Promise<unknown>): void => {
+      requests.add(request);
+      void request.then(() => requests.delete(request));
+    };
     const ticking = setInterval(() => {
-      for (let i = 0; i < READS_PER_TICK; i++) requests.push(traffic.readAny(draw));
-      if (draw() < 0.5) requests.push(traffic.writeAny(pick(rig.apis, draw), draw));
+      if (requests.size >= MOST_IN_FLIGHT) return;
+      for (let i = 0; i < READS_PER_TICK; i++) send(traffic.readAny(draw));
+      if (draw() < 0.5) send(traffic.writeAny(pick(rig.apis, draw), draw));
     }, TICK_MS);
 
     const random = seeded(seed, 'faults');

@@ -11,7 +11,7 @@ export const MAX_STALENESS_MS = 1000;
  * Four views of one row. `lasting` changes only by invalidation, `refreshed` keeps the workers busy, `expiring` always
  * runs to its TTL, and `built` is made from `lasting` and has no tags of its own.
  */
-export const TTL_MS = { lasting: 60_000, refreshed: 1000, expiring: 400, built: 3000 };
+export const TTL_MS = { lasting: 60_000, refreshed: 2000, expiring: 400, built: 3000 };
 
 export type View = keyof typeof TTL_MS;
 

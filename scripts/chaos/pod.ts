@@ -26,10 +26,11 @@ type Row = Value & { readonly id: number };
 /** This share of queries comes back late, which gives writes and faults the time to overtake them. */
 const SLOW_SHARE = 0.1;
 const SLOWEST_MS = 40;
+const CONNECTIONS = 5;
 
 const settings = JSON.parse(process.argv[2]) as PodSettings;
 const random = seeded(settings.seed, settings.name);
-const pool = new Pool({ connectionString: settings.database });
+const pool = new Pool({ connectionString: settings.database, max: CONNECTIONS, idleTimeoutMillis: 0 });
 const tags = (row: Row): string[] => [`item:${row.id}`];
 
 async function load(id: number): Promise<Row> {
@@ -114,6 +115,8 @@ class ItemsController {
 class PodModule {}
 
 process.on('disconnect', () => process.exit(1));
+// Connects first, so that the slowest call is the cache's doing and not a database login.
+await Promise.all(Array.from({ length: CONNECTIONS }, () => pool.query('SELECT 1')));
 const app = await NestFactory.create(PodModule, new FastifyAdapter(), { logger: ['error'] });
 await app.listen(0, '127.0.0.1');
 process.send!(await app.getUrl());

@@ -28,8 +28,8 @@ function check(reads: Read[], writes: Write[] = [], recoveriesOfA: number[] = []
 
 test('an entry that any pod serves a TTL after it first answered breaks G3', () => {
   const view = 'refreshed';
-  const reads = [read(B, 1103, { view }), read(A, 100, { view }), read(A, 1100, { view })];
-  expect(check([...reads, read(B, 1500, { view, madeAt: 900 })])).toEqual(['G3 at 1103']);
+  const reads = [read(B, 2103, { view }), read(A, 100, { view }), read(A, 2100, { view })];
+  expect(check([...reads, read(B, 2500, { view, madeAt: 900 })])).toEqual(['G3 at 2103']);
 });
 
 test('the old value breaks G4 on the invalidating pod at once, held or not, unless the call began earlier', () => {

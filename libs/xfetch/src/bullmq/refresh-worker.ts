@@ -8,14 +8,19 @@ import { WorkerConnection } from './worker-connection.js';
 
 const REST_MS = 1000;
 
-/** BullMQ throws on data that is not JSON before it can finish the job, which then stalls and returns for ever. */
 class LenientWorker extends Worker {
+  /** BullMQ throws on data that is not JSON before it can finish the job, which then stalls and returns for ever. */
   protected override createJob(json: JobJson, id: string): Job {
     try {
       return super.createJob(json, id);
     } catch {
       return super.createJob({ ...json, data: '{}' }, id);
     }
+  }
+
+  /** Drops a 5 s wait after a failed check for stalled jobs, which would outlive `close`. The next check has its own. */
+  protected override checkConnectionError<T>(check: () => Promise<T>): Promise<T | undefined> {
+    return super.checkConnectionError(check, 0);
   }
 }
 
