@@ -17,7 +17,11 @@ export interface InvalidationFindings extends Findings {
 }
 
 /** Concurrent writers and readers on a healthy rig. After each write, the other pods are read until they follow. */
-export function runInvalidations(seed: number, count: number): Promise<InvalidationFindings> {
+export function runInvalidations(
+  seed: number,
+  count: number,
+  log: (line: string) => void,
+): Promise<InvalidationFindings> {
   return Rig.run({ seed, workers: 1, relayed: false }, async (rig) => {
     const traffic = new Traffic(rig);
     const followMs: number[] = [];
@@ -34,6 +38,7 @@ export function runInvalidations(seed: number, count: number): Promise<Invalidat
     };
     const write = async (random: () => number): Promise<void> => {
       while (unwritten-- > 0) {
+        if (unwritten > 0 && unwritten % 2000 === 0) log(`${unwritten} to go`);
         const pod = pick(rig.apis, random);
         const written = await traffic.writeAny(pod, random);
         if (written)

@@ -33,7 +33,9 @@ function readOptions(): { seed: number; rounds: number; count: number; invalidat
 const { seed, rounds, count, invalidations } = readOptions();
 console.log(`Seed ${seed}: ${invalidations ? `${count} invalidations` : `${rounds} round(s) of every fault`}`);
 try {
-  const findings = await (invalidations ? runInvalidations(seed, count) : runFaults(seed, rounds, console.log));
+  const findings = await (invalidations
+    ? runInvalidations(seed, count, console.log)
+    : runFaults(seed, rounds, console.log));
   const { lines, passed } = reportOf(findings);
   console.log(['', ...lines, passed ? 'PASSED' : 'FAILED'].join('\n'));
   process.exitCode = passed ? 0 : 1;

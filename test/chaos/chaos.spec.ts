@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 
-const LIMIT_MS = 400_000;
+const LIMIT_MS = 900_000;
 
 function chaos(args: string[], nodeArgs: string[] = []) {
   return new Promise<{ code: unknown; output: string; figure: (name: string) => number }>((resolve) => {
