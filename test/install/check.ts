@@ -11,6 +11,11 @@ import { environmentOf, run } from './programs.js';
 
 const PROGRAM_TIMEOUT_MS = 60_000;
 
+const wanted = process.argv[2] ?? '';
+const hosts = HOSTS.filter(({ name }) => name.includes(wanted));
+if (hosts.length === 0)
+  throw new Error(`No app has "${wanted}" in its name:\n${HOSTS.map(({ name }) => name).join('\n')}`);
+
 const environments = new Map<number, NodeJS.ProcessEnv>();
 for (const major of NODES) environments.set(major, await environmentOf(major));
 
@@ -29,7 +34,7 @@ void describe('the tarball', () => {
   void test('holds no tests', async () => doesNotMatch(await run('tar', ['-tzf', sources.tarball]), /\.spec\./));
 });
 
-for (const host of HOSTS) {
+for (const host of hosts) {
   void describe(host.name, () => {
     const cwd = mkdtempSync(join(scratch, 'app-'));
     const node = (major: number, args: string[], REDIS_URL?: string) =>

@@ -8,3 +8,11 @@ export function startPod(options: XFetchOptions): Promise<INestApplicationContex
   class AppModule {}
   return NestFactory.createApplicationContext(AppModule, { logger: ['warn', 'error'] });
 }
+
+/** Fails the process if a timer or a socket keeps it alive after the app has closed. */
+export async function stopPod(app: INestApplicationContext): Promise<void> {
+  await app.close();
+  setTimeout(() => {
+    throw new Error(`Still alive after app.close(), with ${process.getActiveResourcesInfo().join(', ')}`);
+  }, 3000).unref();
+}

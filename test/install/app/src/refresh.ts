@@ -4,7 +4,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { XFetchCacheService } from 'nestjs-xfetch';
-import { startPod } from './pod.js';
+import { startPod, stopPod } from './pod.js';
 import { Price, Prices } from './prices.js';
 
 async function main(): Promise<void> {
@@ -22,7 +22,7 @@ async function main(): Promise<void> {
   strictEqual(await app.get(XFetchCacheService).invalidateCall(prices, 'find', 7), true);
   strictEqual((await prices.find(7)).loadedBy, process.pid);
 
-  await app.close();
+  await stopPod(app);
   worker.disconnect();
   deepStrictEqual(await once(worker, 'exit'), [0, null]);
   console.log('refreshed by the worker');
