@@ -1,5 +1,6 @@
+import { startApp } from '../support/app.js';
 import { until } from '../support/waiting.js';
-import { cleanUp, connected, logged, range, server } from './rig.js';
+import { cleanUp, connected, logged, range, server, settings } from './rig.js';
 
 afterEach(cleanUp);
 
@@ -47,7 +48,8 @@ describe.each(['allkeys-lru', 'volatile-lru', 'noeviction'])('with Redis full un
 test('a pod that boots on a Redis with no room at all can invalidate, and L1 protects the origin', async () => {
   const redis = await server();
   await redis.ask('config', 'set', 'maxmemory', '1');
-  const [a, b] = [await connected(redis.url), await connected(redis.url)];
+  // Redis 8 refuses them a subscription, and the heartbeat then brings the news.
+  const [a, b] = [await startApp(settings(redis.url)), await startApp(settings(redis.url))];
   expect(await b.cache.getOrCompute('price', () => 'old')).toBe('old');
   expect(await b.cache.getOrCompute('price', () => 'again')).toBe('old');
   expect(await a.cache.invalidate('price')).toBe(true);

@@ -78,5 +78,8 @@ export function mastersOf(client: Client): Redis[] {
 export function reasonOf(error: unknown): string {
   const { message, code, lastNodeError } = error as { message?: string; code?: string; lastNodeError?: unknown };
   if (lastNodeError) return reasonOf(lastNodeError);
-  return (message || code || 'no reason given').split(/, with args| script: /)[0].slice(0, 200);
+  return (message || code || 'no reason given')
+    .split(/, with args| script: /)[0]
+    .slice(0, 200)
+    .replace(/\.$/, '');
 }
