@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { gate, until } from '../support/waiting.js';
 import { relay } from './relay.js';
 import { cleanUp, connected, down, logged, range, server, up } from './rig.js';
@@ -141,3 +141,16 @@ test.each(['falls silent', 'is reset'])(
     expect(await a.cache.getOrCompute('price', () => 'newer')).toBe('newer');
   },
 );
+
+test('a commit that runs late has that much less of its TTL', async () => {
+  const { network, a, b } = await deploy();
+  const stalling = network.stallAt('delayed');
+  const loading = a.cache.getOrCompute('price', () => 'delayed', { ttl: 60_000 });
+  const request = await stalling;
+  await sleep(500);
+  request.release();
+  await loading;
+  const { tier, expiresInMs } = await b.cache.inspect('price');
+  expect(tier).toBe('l2');
+  expect(expiresInMs).toBeLessThan(59_550);
+});

@@ -114,6 +114,7 @@ export class Requests {
 
   private async sendSteps(items: Step[]): Promise<void> {
     const args = [this.owner.channelName, ''];
+    const sentAt = Math.floor(performance.now() + this.shard.clockOffsetMs);
     const steps = items.map(({ action, lease, announce, write }) => {
       const step: unknown[] = [action, lease.key, `${lease.token}`, announce];
       if (write) {
@@ -125,6 +126,7 @@ export class Requests {
           write.ttlMs,
           write.servableMs,
           write.graceMs,
+          sentAt,
         );
         args.push(envelopeTail(write, lease.token));
       }

@@ -3,6 +3,8 @@ import { ANY_VERSION, LEASE_MS, LOG_LENGTH } from '../core/store.js';
 import { LEASE_RECORD_MS, META_TTL_MS, PRELUDE, PUT } from './lua.js';
 
 const LOG_TTL_MS = 5 * 60_000;
+/** A commit that arrives within this time keeps its whole TTL. */
+const PROMPT_MS = 50;
 const OPEN_MS = 5000;
 const WORKER_TTL_MS = 3000;
 
@@ -100,10 +102,16 @@ begin(leases[1])
 local reply = header()
 
 for i, step in ipairs(steps) do
-  local action, key, token, announce, identity, itsEpoch, itsSeq, tags, ttl, servable, grace = unpack(step)
+  local action, key, token, announce, identity, itsEpoch, itsSeq, tags, ttl, servable, grace, sentAt = unpack(step)
   local held = leases[i + 1]
   local holds = held and string.sub(held, 1, 13) == token
-  if action == 'commit' then tailAt = tailAt + 1 end
+  if action == 'commit' then
+    tailAt = tailAt + 1
+    -- The sender may have given up on this commit and served the value from L1, so a delay comes out of its life.
+    local delay = now - sentAt
+    if delay > ${PROMPT_MS} then ttl = ttl - delay end
+    if ttl <= 0 then action = 'retry' end
+  end
   reply[4 + i] = 0
 
   if action == 'renew' then
