@@ -38,12 +38,14 @@ export function envelopeTail(content: Content, version: number): string {
   return `${version} ${content.ttlMs} ${content.graceMs} ${content.computeMs} ${content.waitMs}\n${content.payload}`;
 }
 
+/** The numbers of the record that is being parsed, from `stamp` to `waitMs`. */
+const numbers = new Float64Array(7);
+
 /** Reads a record whose format and epoch the script has accepted. Gives `undefined` for a damaged one. */
 export function parseEnvelope(record: string, storeNowMs: number): Envelope | undefined {
   const tagsEnd = record.indexOf(' ', TAGS_OFFSET);
   if (tagsEnd <= TAGS_OFFSET) return undefined;
 
-  const numbers = [0, 0, 0, 0, 0, 0, 0];
   let at = tagsEnd + 1;
   for (let field = 0; field < numbers.length; field++) {
     let value = 0;

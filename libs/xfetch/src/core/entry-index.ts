@@ -13,22 +13,34 @@ type Node = Map<unknown, unknown>;
 /** Whether a Map tells `part` from every other value. It takes -0 for 0. */
 function isSimple(part: unknown): boolean {
   if (typeof part === 'string') return part.length <= LONGEST_TEXT;
-  if (typeof part === 'number') return part !== 0 || 1 / part > 0;
-  return !isObject(part);
+  return !isObject(part) && !Object.is(part, -0);
 }
 
 function isObject(part: unknown): part is object {
   return typeof part === 'object' && part !== null;
 }
 
+function step(node: Node, part: unknown): unknown {
+  return Object.is(part, -0) ? undefined : node.get(part);
+}
+
+function descend(node: unknown, path: readonly unknown[]): Entry | undefined {
+  for (let i = 0; i < path.length && node !== undefined; i++) node = step(node as Node, path[i]);
+  return node as Entry | undefined;
+}
+
 /** Maps within maps, one level for each part. */
 class Paths implements Index {
   private readonly byLength: Node[] = Array.from({ length: MOST_PARTS + 1 }, () => new Map());
 
+  /** Any parts may be tried: those that are not simple were never stored. */
   get(path: readonly unknown[]): Entry | undefined {
-    let node: unknown = this.byLength[path.length];
-    for (let i = 0; i < path.length && node !== undefined; i++) node = (node as Node).get(path[i]);
-    return node as Entry | undefined;
+    return path.length === 0 || path.length > MOST_PARTS ? undefined : descend(this.byLength[path.length], path);
+  }
+
+  /** As `get([first, ...rest])`. */
+  getAfter(first: unknown, rest: readonly unknown[]): Entry | undefined {
+    return rest.length >= MOST_PARTS ? undefined : descend(step(this.byLength[rest.length + 1], first), rest);
   }
 
   set(path: readonly unknown[], entry: Entry): void {
@@ -56,12 +68,18 @@ export class EntryIndex {
 
   constructor(private readonly writer: KeyWriter) {}
 
-  findOne(part: unknown): Entry | undefined {
-    return isSimple(part) ? this.singles.get(part) : this.findMany([part]);
+  /** Finds only by a simple part, for which it gives the same as `find([part])`. */
+  findSimple(part: unknown): Entry | undefined {
+    return step(this.singles, part) as Entry | undefined;
   }
 
   find(parts: readonly unknown[]): Entry | undefined {
-    return parts.length === 1 ? this.findOne(parts[0]) : this.findMany(parts);
+    return (parts.length === 1 ? this.findSimple(parts[0]) : this.paths.get(parts)) ?? this.findComplex(parts);
+  }
+
+  /** As `find([first, ...rest])`, which would first have to build that array. */
+  findAfter(first: unknown, rest: readonly unknown[]): Entry | undefined {
+    return this.paths.getAfter(first, rest) ?? this.find([first, ...rest]);
   }
 
   /** Where `find` looks. The parts must be known to form a key. */
@@ -72,8 +90,9 @@ export class EntryIndex {
     return path ? { index: this.paths, slot: path } : { index: this.texts, slot: this.textOf(parts) };
   }
 
-  private findMany(parts: readonly unknown[]): Entry | undefined {
+  private findComplex(parts: readonly unknown[]): Entry | undefined {
     const path = this.pathOf(parts);
+    if (path === parts) return undefined;
     return path ? this.paths.get(path) : this.texts.get(this.textOf(parts));
   }
 

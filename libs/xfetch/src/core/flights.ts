@@ -1,4 +1,5 @@
 import type { Call } from './call.js';
+import { ChurnMap } from './churn-map.js';
 import { fetch } from './fetch.js';
 import { Flight, type Outcome, XFetchTimeoutError } from './flight.js';
 import type { Pod } from './pod.js';
@@ -18,7 +19,7 @@ export type Arrival = Outcome & { readonly joined?: true };
 
 /** Local single-flight: all callers of one key on this pod share one fetch. */
 export class Flights {
-  private readonly parties = new Map<string, Party>();
+  private readonly parties = new ChurnMap<string, Party>();
 
   constructor(private readonly pod: Pod) {}
 

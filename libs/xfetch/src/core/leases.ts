@@ -1,3 +1,4 @@
+import { ChurnMap } from './churn-map.js';
 import type { Clock } from './clock.js';
 import { inCleanContext } from './scope.js';
 import type { Lease, Settlement, Store } from './store.js';
@@ -14,7 +15,7 @@ export interface Watch {
 /** Renews the leases that this pod holds, and wakes those who wait for the leases of others. */
 export class Leases {
   /** Each lease with the time at which its renewal stops. */
-  private readonly held = new Map<Lease, number>();
+  private readonly held = new ChurnMap<Lease, number>();
   private readonly watchers = new Map<string, Set<(settlement?: Settlement) => void>>();
   private renewing = false;
 
@@ -34,8 +35,8 @@ export class Leases {
 
   /** At shutdown, so that other pods need not wait for them to lapse. */
   releaseAll(): Promise<unknown> {
-    const leases = [...this.held.keys()];
-    this.held.clear();
+    const leases = this.held.entries().map(([lease]) => lease);
+    for (const lease of leases) this.drop(lease);
     return Promise.all(leases.map((lease) => this.store.release(lease, 'retry', true)));
   }
 
@@ -65,7 +66,7 @@ export class Leases {
     const renew = (): void => {
       const now = this.clock.now();
       this.renewing = false;
-      for (const [lease, until] of this.held) {
+      for (const [lease, until] of this.held.entries()) {
         if (now < until) void this.store.renew(lease);
       }
       if (this.held.size > 0) this.scheduleRenewal();

@@ -48,7 +48,8 @@ export class Reader {
     return (readonly ? entry.frozenPromise : undefined) ?? Promise.resolve(held.take());
   }
 
-  async read(call: Call, signal?: AbortSignal): Promise<unknown> {
+  /** Can throw as well as reject. */
+  read(call: Call, signal?: AbortSignal): Promise<unknown> {
     const scope = this.scopes.current();
     if (this.invalidator.inTransaction(scope)) return this.bypass(call, scope, signal);
 
@@ -64,14 +65,18 @@ export class Reader {
         call.source.counters.l1Hits++;
         if (backingOff) this.servedStale(call, 'error');
         else entry.quietUntil = this.served(entry, call, now);
-        return value;
+        return Promise.resolve(value);
       }
     }
 
     if (scope?.isLoading(call.key)) {
-      throw new Error(`${call.source.name} asked for the key that it is loading, and would wait for itself for ever`);
+      const message = `${call.source.name} asked for the key that it is loading, and would wait for itself for ever`;
+      return Promise.reject(new Error(message));
     }
-    const arrival = await this.flights.board(call, scope, signal);
+    return this.flights.board(call, scope, signal).then((arrival) => this.arrive(arrival, call, scope, signal));
+  }
+
+  private arrive(arrival: Arrival, call: Call, scope: Scope | undefined, signal: AbortSignal | undefined): unknown {
     scope?.inherit(call.identity, arrival.flight.tags, arrival.flight.confirmedAt);
 
     if (arrival.kind === 'error') return this.fallBack(arrival, call, scope, signal);

@@ -40,13 +40,15 @@ export class CachedMethod implements BoundMethod, CallOwner {
     for (const type of declaration.parameterTypes) this.source.codec.learn(type);
   }
 
+  hit(argument: unknown): Promise<unknown> | undefined {
+    if (this.key !== undefined || this.context !== undefined || this.retired) return undefined;
+    const entry = this.index.findSimple(argument);
+    return entry && this.reader.hit(entry, this.settings.readonly);
+  }
+
   call(self: object, args: unknown[]): Promise<unknown> {
-    try {
-      const entry = this.find(args);
-      return (entry && this.reader.hit(entry, this.settings.readonly)) ?? this.reader.read(this.callOf(self, args));
-    } catch (error) {
-      return Promise.reject(error);
-    }
+    const entry = this.find(args);
+    return (entry && this.reader.hit(entry, this.settings.readonly)) ?? this.reader.read(this.callOf(self, args));
   }
 
   callOf(self: object, args: unknown[]): MethodCall {
@@ -68,7 +70,7 @@ export class CachedMethod implements BoundMethod, CallOwner {
   private find(args: unknown[]): Entry | undefined {
     const parts = this.partsOf(args);
     try {
-      return this.index.find(this.context ? [this.context.capture(), ...parts] : parts);
+      return this.context ? this.index.findAfter(this.context.capture(), parts) : this.index.find(parts);
     } catch (error) {
       // `callOf` fails in the same way, and can say whose fault it is.
       if (error instanceof CodecError) return undefined;

@@ -1,4 +1,4 @@
-import { type Binding, bindingOf, type BoundMethod, type Declaration, declare } from './declaration.js';
+import { type Binding, bindingOf, type BoundMethod, type Declaration, declare, type Method } from './declaration.js';
 import { checkEntryOptions } from './entry-settings.js';
 import { runningHandles } from './handle.js';
 import { type AsyncMethod, type Exactly, Wrapping } from './method-wrapping.js';
@@ -34,23 +34,29 @@ export function XFetchCached(first?: Duration | CachedOptions, beta?: number): M
     // A class nearly always has one instance, so the last look-up answers the next.
     let lastSelf: unknown;
     let last: BoundMethod | undefined;
-    wrapping.install(function (this: unknown, ...args) {
+    const call: Method = function (...args) {
       if (this !== lastSelf || last === undefined || last.retired) {
-        try {
-          const methods = bindingFor(this, !wrapping.warned)?.methodsOf(this as object);
-          if (methods === 'early') return wrapping.callOriginal(this, args);
-          last = methods?.get(declaration);
-          // oxlint-disable-next-line typescript/no-this-alias -- kept for comparison only
-          lastSelf = this;
-        } catch (error) {
-          return Promise.reject(error);
-        }
+        const methods = bindingFor(this, !wrapping.warned)?.methodsOf(this as object);
+        if (methods === 'early') return wrapping.callOriginal(this, args);
+        last = methods?.get(declaration);
+        // oxlint-disable-next-line typescript/no-this-alias -- kept for comparison only
+        lastSelf = this;
         if (last === undefined) {
           wrapping.warnUnbound();
           return wrapping.callOriginal(this, args);
         }
       }
       return last.call(this as object, args);
+    };
+    // `arguments`, because a rest parameter would be allocated on every hit.
+    wrapping.install(function (first) {
+      try {
+        const hit = this === lastSelf && arguments.length === 1 ? last?.hit(first) : undefined;
+        // oxlint-disable-next-line prefer-rest-params
+        return hit ?? call.apply(this, arguments as unknown as unknown[]);
+      } catch (error) {
+        return Promise.reject(error);
+      }
     });
   };
 }

@@ -21,6 +21,9 @@ export interface Declaration {
 export interface BoundMethod {
   /** Set when another app has taken its instance over. */
   readonly retired: boolean;
+  /** The shortest path, for a call with one primitive argument. `undefined` means that `call` must decide. */
+  hit(argument: unknown): Promise<unknown> | undefined;
+  /** Like `hit`, it can throw as well as reject. */
   call(self: object, args: unknown[]): Promise<unknown>;
 }
 

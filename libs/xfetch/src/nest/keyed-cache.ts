@@ -64,7 +64,8 @@ export class KeyedCache {
     const { defaults, contexts } = this.engine;
     const version = versionOf(options, defaults);
     const hooks = usesContext(options, defaults) ? contexts.hooks : undefined;
-    if (!hooks) return version === '' ? this.index.findOne(key) : this.index.find([version, key]);
+    if (!hooks)
+      return version === '' ? (this.index.findSimple(key) ?? this.index.find([key])) : this.index.find([version, key]);
     try {
       return this.index.find([hooks.capture(), version, key]);
     } catch (error) {

@@ -1,7 +1,8 @@
-const MOST_ITEMS = 256;
+/** Several small batches let Redis work on one while this process reads the reply to another. */
+const MOST_ITEMS = 40;
 const MOST_CHARACTERS = 2 ** 20;
 
-/** Gathers one tick's requests into one. */
+/** Gathers one tick's requests into a few, which are sent without waiting for each other. */
 export class Batcher<Item> {
   private items: Item[] = [];
   private characters = 0;

@@ -7,7 +7,7 @@ type Scripted = Client & Record<ScriptName, (metaKey: string, ...args: unknown[]
 
 /** The requests that one shard has yet to answer. */
 interface Debt {
-  readonly waiting: Set<(reply: undefined) => void>;
+  readonly waiting: ((reply: undefined) => void)[];
   silentTicks: number;
 }
 
@@ -40,7 +40,7 @@ export class Link {
   }
 
   owes(shard: Shard): boolean {
-    return (this.debts.get(shard)?.waiting.size ?? 0) > 0;
+    return (this.debts.get(shard)?.waiting.length ?? 0) > 0;
   }
 
   /** Gives `undefined` when the script may or may not have run. The shard hears of a reply before the caller does. */
@@ -48,15 +48,15 @@ export class Link {
     const { client } = this;
     if (!client) return Promise.resolve(undefined);
     let debt = this.debts.get(shard);
-    if (!debt) this.debts.set(shard, (debt = { waiting: new Set(), silentTicks: 0 }));
+    if (!debt) this.debts.set(shard, (debt = { waiting: [], silentTicks: 0 }));
     this.keepTicking();
     const sentAt = performance.now();
 
     return new Promise((resolve) => {
-      debt.waiting.add(resolve);
+      debt.waiting.push(resolve);
       const answered = (reply: Reply): void => {
         if (this.client !== client) return;
-        debt.waiting.delete(resolve);
+        debt.waiting.splice(debt.waiting.indexOf(resolve), 1);
         debt.silentTicks = 0;
         shard.absorb(reply, sentAt);
         resolve(reply);
@@ -81,7 +81,7 @@ export class Link {
     this.bytesRead = bytesRead;
 
     for (const debt of this.debts.values()) {
-      if (debt.waiting.size === 0) continue;
+      if (debt.waiting.length === 0) continue;
       debt.silentTicks = receiving ? 1 : debt.silentTicks + 1;
       if (debt.silentTicks >= MOST_SILENT_TICKS) {
         return this.failed(new Error(`no answer within redisTimeout (${this.timeoutMs} ms)`));
