@@ -1,4 +1,5 @@
 import { jest } from '@jest/globals';
+import { Redis } from 'ioredis';
 import { until } from '../support/waiting.js';
 import { counting, type Load, pauseNext, REFRESHED_ON_NEXT_READ, useFleet } from './fleet.js';
 
@@ -88,6 +89,24 @@ test('a method that calls itself with the same key fails, and with another key i
   expect(await a.read(10)).toBe(55);
 });
 
+/** Commands about `subject` that go out with no reply read between them are one trip. */
+async function roundTrips(subject: string, work: () => Promise<unknown>) {
+  // oxlint-disable-next-line typescript/unbound-method -- called with its receiver below
+  const { sendCommand } = Redis.prototype;
+  let trips = 0;
+  let answered = true;
+  const spy = jest.spyOn(Redis.prototype, 'sendCommand').mockImplementation(function (this: Redis, command, stream) {
+    if (command.args.some((arg) => String(arg).includes(subject))) {
+      if (answered) trips++;
+      answered = false;
+      void command.promise.then(() => (answered = true));
+    }
+    return sendCommand.call(this, command, stream);
+  });
+  await work().finally(() => spy.mockRestore());
+  return trips;
+}
+
 describe('getOrComputeMany', () => {
   const upper = (keys: string[]) => new Map(keys.toReversed().map((key) => [key, key.toUpperCase()]));
   const loader = () => jest.fn<Load>(async (keys) => upper(keys)) as jest.Mock<(...args: any[]) => any>;
@@ -115,7 +134,7 @@ describe('getOrComputeMany', () => {
     const keys = Array.from({ length: 100 }, (_, i) => `row${i}`);
     const trips = [];
     for (const { cache } of [a, b, b]) {
-      trips.push((await fleet.requestsDuring('row', () => cache.getOrComputeMany(keys, load))).length);
+      trips.push(await roundTrips('k/row', () => cache.getOrComputeMany(keys, load)));
     }
     expect(trips).toEqual([2, 1, 0]);
     expect(load).toHaveBeenCalledTimes(2);

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { callIdentity, escapePart, keyIdentity, readableTags, userTag, variantKey } from './cache-key.js';
-import { canonicalList } from './canonical.js';
+import { KeyWriter } from './canonical.js';
 import { TypeRegistry } from './type-registry.js';
 
+const canonicalList = (args: readonly unknown[], types: TypeRegistry) => new KeyWriter(types).list(args);
 const registry = new TypeRegistry([]);
 const runs = { seed: 20_270_104, numRuns: 10_000 };
 

@@ -2,11 +2,13 @@ import fc from 'fast-check';
 import { isDeepStrictEqual } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import { Animal, arbitraryTree, Dog } from '../../../../test/support/arbitrary-value.js';
-import { canonical, canonicalList, KeyWriter } from './canonical.js';
+import { KeyWriter } from './canonical.js';
 import { CodecError } from './codec-error.js';
 import { TypeRegistry } from './type-registry.js';
 import { ValueCodec } from './value-codec.js';
 
+const canonical = (value: unknown, types: TypeRegistry) => new KeyWriter(types).value(value);
+const canonicalList = (args: readonly unknown[], types: TypeRegistry) => new KeyWriter(types).list(args);
 const registry = new TypeRegistry([]);
 const keyOf = (...args: unknown[]) => Buffer.from(canonicalList(args, registry)).toString();
 const runs = { seed: 20_270_104, numRuns: 2000 };

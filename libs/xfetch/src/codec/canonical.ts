@@ -137,16 +137,6 @@ export class KeyWriter {
   }
 }
 
-/** The text of one value, with no memory of earlier ones. */
-export function canonical(value: unknown, registry: TypeRegistry): string {
-  return new KeyWriter(registry).value(value);
-}
-
-/** The text of one call's arguments, with no memory of earlier calls. */
-export function canonicalList(values: readonly unknown[], registry: TypeRegistry): string {
-  return new KeyWriter(registry).list(values);
-}
-
 function lengthPrefix(length: number): string {
   return length < LENGTH_PREFIXES.length ? LENGTH_PREFIXES[length] : `${length}:`;
 }

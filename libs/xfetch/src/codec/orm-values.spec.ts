@@ -14,7 +14,7 @@ import {
   type Relation,
 } from 'typeorm';
 import { startPostgres } from '../../../../scripts/servers/index.js';
-import { canonical } from './canonical.js';
+import { KeyWriter } from './canonical.js';
 import { type TypeOption, TypeRegistry } from './type-registry.js';
 import { ValueCodec } from './value-codec.js';
 
@@ -99,7 +99,7 @@ describe('decimal.js', () => {
   });
 
   it('forms keys by its value', () => {
-    const keyOf = (text: string) => canonical(new Decimal(text), new TypeRegistry([decimal]));
+    const keyOf = (text: string) => new KeyWriter(new TypeRegistry([decimal])).value(new Decimal(text));
     expect(keyOf('1.50')).toBe(keyOf('1.5'));
     expect(keyOf('1.5')).not.toBe(keyOf('1.6'));
   });

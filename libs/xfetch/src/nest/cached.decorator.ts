@@ -1,18 +1,14 @@
 import { type Binding, bindingOf, type BoundMethod, type Declaration, declare, type Method } from './declaration.js';
 import { checkEntryOptions } from './entry-settings.js';
 import { runningHandles } from './handle.js';
-import { type AsyncMethod, type Exactly, Wrapping } from './method-wrapping.js';
+import { type AsyncMethod, type Exactly, type Fitting, Wrapping } from './method-wrapping.js';
 import { checkFunction, isRecord, refuse } from './option-checks.js';
 import type { CachedOptions, Duration } from './options.js';
 
-/** Fits a method that returns a promise, and whose result and arguments suit the functions in `Options`. */
 export type CachedDecorator<Options> = <M extends AsyncMethod>(
   target: object,
   property: string | symbol,
-  descriptor: TypedPropertyDescriptor<M> &
-    (Options extends CachedOptions<Awaited<ReturnType<M>>, Parameters<M>>
-      ? unknown
-      : 'The key, tags or ttl function does not fit this method'),
+  descriptor: Fitting<M, Options, CachedOptions<Awaited<ReturnType<M>>, Parameters<M>>>,
 ) => void;
 
 /** Caches a method's result for `ttl`, and refreshes it before it expires. A higher `beta` refreshes earlier. */

@@ -1,18 +1,14 @@
 import { keyIdentity, userTag } from '../codec/cache-key.js';
 import { bindingOf, declare } from './declaration.js';
 import { runningHandles } from './handle.js';
-import { type AsyncMethod, type Exactly, Wrapping } from './method-wrapping.js';
+import { type AsyncMethod, type Exactly, type Fitting, Wrapping } from './method-wrapping.js';
 import { checkFields, checkStrings, refuse } from './option-checks.js';
 import type { EvictOptions } from './options.js';
 
-/** Fits a method that returns a promise, and whose result and arguments suit the functions in `Options`. */
 export type EvictDecorator<Options> = <M extends AsyncMethod>(
   target: object,
   property: string | symbol,
-  descriptor: TypedPropertyDescriptor<M> &
-    (Options extends EvictOptions<Awaited<ReturnType<M>>, Parameters<M>>
-      ? unknown
-      : 'The tags or keys function does not fit this method'),
+  descriptor: Fitting<M, Options, EvictOptions<Awaited<ReturnType<M>>, Parameters<M>>>,
 ) => void;
 
 /** Invalidates after the method has succeeded, and before its caller resumes. */

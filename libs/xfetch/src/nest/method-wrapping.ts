@@ -8,6 +8,10 @@ export type AsyncMethod = (...args: any[]) => PromiseLike<unknown>;
 /** Makes a misspelt option a compile error, though the options' type is inferred. */
 export type Exactly<Options, Known = CachedOptions> = Options & Record<Exclude<keyof Options, keyof Known>, never>;
 
+/** The descriptor of a method whose result and arguments suit the functions in `Options`. */
+export type Fitting<M, Options, Suitable> = TypedPropertyDescriptor<M> &
+  (Options extends Suitable ? unknown : 'A function in the options does not fit this method');
+
 /** A method that a decorator was put on, checked. */
 export class Wrapping {
   readonly where: string;
