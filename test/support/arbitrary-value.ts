@@ -106,10 +106,20 @@ function link(root: unknown, links: [number, number][]): unknown {
   return root;
 }
 
+/** A list whose records have the same keys, though not the same class. */
+const likeRows = fc.uniqueArray(key, { minLength: 1, maxLength: 3 }).chain((keys) => {
+  const cell = fc.oneof({ arbitrary: primitive, weight: 8 }, leaf, arbitraryTree);
+  const entries = fc.tuple(...keys.map((name) => cell.map((value): [string, unknown] => [name, value])));
+  const row = fc.tuple(prototype, entries).map(([parent, fields]) => define(Object.create(parent), fields));
+  return fc.array(row, { minLength: 8, maxLength: 9 });
+});
+
+const tree = fc.oneof({ arbitrary: arbitraryTree, weight: 6 }, likeRows, fc.record({ rows: likeRows }));
+
 /** Every kind of supported value, some with shared references and cycles. */
 export const arbitraryValue: fc.Arbitrary<unknown> = fc
-  .tuple(arbitraryTree, fc.array(fc.tuple(fc.nat(50), fc.nat(50)), { maxLength: 3 }))
-  .map(([tree, links]) => link(copyContainers(tree), links));
+  .tuple(tree, fc.array(fc.tuple(fc.nat(50), fc.nat(50)), { maxLength: 3 }))
+  .map(([root, links]) => link(copyContainers(root), links));
 
 /** fast-check hands the same objects to a mapper again while it shrinks, so they must not be changed. */
 function copyContainers(value: unknown): unknown {

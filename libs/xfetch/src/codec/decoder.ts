@@ -4,6 +4,7 @@ import { CUSTOM_MARK, Fix } from './fix-up.js';
 import type { KnownClasses } from './known-classes.js';
 import { DATE, expectString, LEAVES } from './leaves.js';
 import { looksLikeName, MAX_DEPTH } from './refusal.js';
+import { rowsOf } from './table.js';
 import { defineOwn, sparseArray } from './templates.js';
 import type { Custom } from './type-registry.js';
 
@@ -13,7 +14,7 @@ type Container = Record<string | number, unknown>;
  * Applies the triples of one parsed document (see fix-up.ts). Throws anything if it is malformed.
  *
  * Each triple takes its data out of an own property, and the results go in only after the last one. So a triple can
- * reach nothing but what JSON.parse made, and each piece only once: no prototype is touched, and no work is repeated.
+ * reach nothing but the parsed data, and each piece only once: no prototype is touched, and no work is repeated.
  */
 export class Decoder {
   /** The objects that the value refers to more than once. */
@@ -43,10 +44,10 @@ export class Decoder {
       const key = document[i + 1] as string | number;
       if (typeof owner !== 'object' || typeof key !== (Array.isArray(owner) ? 'number' : 'string')) throw malformed();
       if (!Object.hasOwn(owner, key)) throw malformed();
-      const data = owner[key];
+      const fix: unknown = document[i + 2];
+      const data = fix === Fix.Table ? rowsOf(owner[key]) : owner[key];
       if (data === undefined) throw malformed();
       owner[key] = undefined;
-      const fix: unknown = document[i + 2];
       const named = this.named(fix);
       results.push(named ? this.instance(named, data) : this.builtIn(fix as number, data, results));
       sources.push(named?.kind === 'custom' ? undefined : data);
@@ -90,6 +91,7 @@ export class Decoder {
   private builtIn(fix: number, data: unknown, results: unknown[]): unknown {
     switch (fix) {
       case Fix.Open:
+      case Fix.Table:
         return data;
       case Fix.Undefined:
         return undefined;

@@ -4,6 +4,7 @@ import type { KnownClasses } from './known-classes.js';
 import { LEAVES } from './leaves.js';
 import { isDense, kindOf, membersOf, refuseSymbolKeys } from './object-kind.js';
 import { type Collection, MAX_DEPTH, Refusal, refusePrimitive } from './refusal.js';
+import { tableOf } from './table.js';
 import { encodeCustom } from './type-registry.js';
 
 type Key = string | number;
@@ -70,7 +71,7 @@ export class Encoder {
         place.triple = this.fix(owner, key, this.classFix(kind));
         return 'toJSON' in value ? { ...this.record(value, place) } : this.record(value, place);
       case 'array':
-        if (isDense(value as unknown[])) return this.list(value, value as unknown[], place);
+        if (isDense(value as unknown[])) return this.array(value as unknown[], place);
         place.triple = this.fix(owner, key, Fix.SparseArray);
         return { ...this.record(value, place), length: (value as unknown[]).length };
       case 'map':
@@ -107,6 +108,15 @@ export class Encoder {
       throw Refusal.from(error).under(record, key);
     }
     return copy ?? record;
+  }
+
+  private array(array: unknown[], place: Place): readonly unknown[] {
+    const items = this.list(array, array, place);
+    const table = tableOf(items);
+    if (!table) return items;
+    // The rows may have opened the array already, and its triple has to stay ahead of theirs.
+    this.output[3 * this.tripleOf(place)] = Fix.Table;
+    return table;
   }
 
   private list(source: object, items: readonly unknown[], place: Place, collection?: Collection): readonly unknown[] {

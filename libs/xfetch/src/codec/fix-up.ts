@@ -25,6 +25,8 @@ export const Fix = {
   /** An array of keys and values in turn. */
   Map: 6,
   Set: 7,
+  /** An array of like records, written as in table.ts. Later triples see it as if it had been written in full. */
+  Table: 8,
   FirstLeaf: 10,
   FirstName: 50,
 } as const;

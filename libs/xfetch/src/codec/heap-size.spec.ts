@@ -25,6 +25,8 @@ describe.each([false, true])('the size of a held value (readonly: %s)', (readonl
     ['rows', 20_000, 'row'],
     ['instances with a Date', 10_000, '(i) => Object.assign(new Product(), row(i), { at: new Date(1e12 + i) })'],
     ['lists', 100, '(i) => times(200, (j) => row(i * 200 + j))'],
+    ['lists of wide rows', 200, '() => times(20, (j) => Object.fromEntries(times(40, (k) => ["column" + k, j])))'],
+    ['lists with keys of their own', 500, '(i) => times(8, (j) => ({ ["k".repeat(2000) + i]: j }))'],
     ['numbers', 300, '() => times(2000, (j) => j + 0.5)'],
     ['two-byte text', 1000, '(i) => "é世".repeat(1000) + i'],
     ['dictionaries', 200, '(i) => Object.fromEntries(times(500, (j) => ["user-" + i + "-" + j, j]))'],

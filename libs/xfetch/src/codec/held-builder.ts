@@ -110,8 +110,9 @@ export class HeldBuilder {
 
   private record(record: object, prototype: object | null, depth: number): Template {
     const keys = Object.keys(record);
-    const known = RecordShape.find(prototype, keys);
-    const shape = known ?? RecordShape.create(prototype, keys);
+    const shape = RecordShape.of(prototype, keys);
+    const known = shape.charged;
+    shape.charged = true;
     const parts = this.parts(Object.values(record), depth);
     // A shape is charged to the value that brings it in, which is exact for those that never recur.
     const shapeBytes = known ? 0 : keyListBytes(keys) + objectBytes(5);

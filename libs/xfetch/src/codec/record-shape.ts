@@ -2,7 +2,8 @@ import { MAX_FAST_KEYS } from './heap-size.js';
 import { ShapeCache } from './shape-cache.js';
 import { copyPart, defineOwn, type Made, NO_SLOT, type Part, type Template } from './templates.js';
 
-type Copier = (parts: readonly Part[], made: Made, slot: number) => object;
+/** Makes a record of the parts from `at` on. Without `made` they are not templates, and are taken as they are. */
+type Copier = (parts: readonly Part[], at: number, made: Made | undefined, slot: number) => object;
 
 /** Compiling costs about as much as this many slow copies. */
 const COPIES_BEFORE_COMPILING = 200;
@@ -21,9 +22,11 @@ function numberOf(prototype: object | null): number {
   return number;
 }
 
-/** A prototype and a list of keys, shared by all the held objects that have them. */
+/** A prototype and a list of keys, shared by all the held objects and tables that have them. */
 export class RecordShape {
-  copier: Copier | undefined = undefined;
+  /** Whether its memory has been counted as part of some held value. */
+  charged = false;
+  private copier: Copier | undefined = undefined;
   private copies = 0;
   /** False if assigning some key would meet a setter or a read-only property of the prototype. */
   private readonly assignable: boolean;
@@ -35,22 +38,33 @@ export class RecordShape {
     this.assignable = keys.every((key) => prototype === null || !(key in prototype) || isWritable(prototype, key));
   }
 
-  static find(prototype: object | null, keys: readonly string[]): RecordShape | undefined {
-    return shapes.get(keys, numberOf(prototype));
+  static of(prototype: object | null, keys: readonly string[]): RecordShape {
+    const variant = numberOf(prototype);
+    return shapes.get(keys, variant) ?? shapes.add(new RecordShape(prototype, keys), variant);
   }
 
-  static create(prototype: object | null, keys: readonly string[]): RecordShape {
-    return shapes.add(new RecordShape(prototype, keys), numberOf(prototype));
+  copy(parts: readonly Part[], made: Made, slot: number): object {
+    const { copier } = this;
+    return copier === undefined ? this.copySlowly(parts, 0, made, slot) : copier(parts, 0, made, slot);
   }
 
-  copySlowly(parts: readonly Part[], made: Made, slot: number): object {
+  /** A record of the values from `at` on, which it takes over. */
+  rowAt(values: readonly Part[], at: number): object {
+    const { copier } = this;
+    return copier === undefined
+      ? this.copySlowly(values, at, undefined, NO_SLOT)
+      : copier(values, at, undefined, NO_SLOT);
+  }
+
+  private copySlowly(parts: readonly Part[], at: number, made: Made | undefined, slot: number): object {
     if (++this.copies === COPIES_BEFORE_COMPILING) this.compile();
     const { keys, prototype } = this;
     const record = (prototype === Object.prototype ? {} : Object.create(prototype)) as Record<string, unknown>;
-    if (slot !== NO_SLOT) made[slot] = record;
+    if (slot !== NO_SLOT) made![slot] = record;
     for (let i = 0; i < keys.length; i++) {
-      if (this.assignable) record[keys[i]] = copyPart(parts[i], made);
-      else defineOwn(record, keys[i], copyPart(parts[i], made));
+      const value = made ? copyPart(parts[at + i], made) : parts[at + i];
+      if (this.assignable) record[keys[i]] = value;
+      else defineOwn(record, keys[i], value);
     }
     return record;
   }
@@ -84,20 +98,20 @@ function isWritable(prototype: object, key: string): boolean {
 function generateCopier(prototype: object | null, keys: readonly string[]): Copier {
   const positions = keys.map((_, i) => i);
   const assignments = positions.map(
-    (i) => `part = parts[${i}];
-      this[key${i}] = typeof part === 'object' && part !== null ? part.copy(made, ${NO_SLOT}) : part;`,
+    (i) => `part = parts[at + ${i}];
+      this[key${i}] = typeof part === 'object' && part !== null && made ? part.copy(made, ${NO_SLOT}) : part;`,
   );
   const source = `'use strict'; // ${++copiersMade}
     const [${positions.map((i) => `key${i}`).join()}] = keys;
-    const Copy = (0, function (parts, made, slot) {
+    const Copy = (0, function (parts, at, made, slot) {
       if (slot !== ${NO_SLOT}) made[slot] = this;
       let part;
       ${assignments.join('\n')}
     });
     Copy.prototype = prototype ?? Object.create(null);
     return prototype === null
-      ? (parts, made, slot) => Object.setPrototypeOf(new Copy(parts, made, slot), null)
-      : (parts, made, slot) => new Copy(parts, made, slot);`;
+      ? (parts, at, made, slot) => Object.setPrototypeOf(new Copy(parts, at, made, slot), null)
+      : (parts, at, made, slot) => new Copy(parts, at, made, slot);`;
   // oxlint-disable-next-line typescript/no-implied-eval
   const factory = new Function('prototype', 'keys', source) as (...shape: unknown[]) => Copier;
   return factory(prototype, keys);
@@ -110,7 +124,6 @@ export class RecordTemplate implements Template {
   ) {}
 
   copy(made: Made, slot: number): object {
-    const { copier } = this.shape;
-    return copier === undefined ? this.shape.copySlowly(this.parts, made, slot) : copier(this.parts, made, slot);
+    return this.shape.copy(this.parts, made, slot);
   }
 }

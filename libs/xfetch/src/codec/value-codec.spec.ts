@@ -111,6 +111,35 @@ describe('a supported value', () => {
   });
 });
 
+describe('a list of like records', () => {
+  const rowsWith = (make: (id: number) => object) => Array.from({ length: 8 }, (_, id) => make(id));
+
+  it('is stored with its keys once', () => {
+    expect(codecWith().encode(rowsWith((id) => ({ id })))).toBe('[[["id"],0,1,2,3,4,5,6,7],0,0,8]');
+  });
+
+  const owner: any = {};
+  owner.pets = rowsWith((id) => Object.assign(new Dog(), { id, born: new Date(id), owner }));
+  owner.favourite = owner.pets[3];
+  const inItself: object[] = [];
+  inItself.push(...rowsWith((id) => ({ id, siblings: inItself })));
+
+  it.each<[string, unknown]>([
+    ['instances that refer to their owner, and are referred to', owner],
+    ['rows that refer to their list', inItself],
+    ['rows that hold such lists', rowsWith((id) => ({ id, lines: rowsWith((line) => ({ line, note: undefined })) }))],
+    ['rows with a __proto__ of their own', rowsWith(() => JSON.parse('{"__proto__":{"admin":true}}'))],
+    ['one row with its keys in another order', [...rowsWith((id) => ({ id, name: 'a' })), { name: 'b', id: 9 }]],
+    ['rows without keys', rowsWith(() => ({}))],
+  ])('comes back whole: %s', (_, value) => {
+    for (const back of everyWayBack(value)) expect(portrait(back)).toEqual(portrait(value));
+  });
+
+  it.each(['{}', '[]', '[[],1]', '[[1],1]', '["id",1]', '[["a","b"],1]'])('is refused when damaged: %s', (table) => {
+    expect(() => codecWith().decode(`[${table},0,0,8]`)).toThrow(CodecError);
+  });
+});
+
 describe('a value that cannot be rebuilt', () => {
   class Account {
     #balance = 1;
