@@ -23,7 +23,7 @@ async function contend() {
   /** When Redis was asked for the entry, by its own clock. */
   const claimsAt: number[] = [];
   client.on('monitor', (seconds: string, args: string[], source: string) => {
-    if (source !== 'lua' && args.includes(ENTRY)) claimsAt.push(1000 * Number(seconds));
+    if (source !== 'lua' && args.includes(JSON.stringify([ENTRY]))) claimsAt.push(1000 * Number(seconds));
   });
 
   const held = holder.run('loadSlowly', 'report');

@@ -3,12 +3,13 @@ import { ANY_VERSION, LEASE_MS } from '../core/store.js';
 import { LEASE_RECORD_MS, PRELUDE } from './lua.js';
 
 /**
- * Reads or leases. Takes the first token, JSON of the claims that are not plain (by position), and the keys. Gives the
+ * Reads or leases. Takes the first token, JSON of the claims that are not plain (by position), and JSON of the keys. Gives the
  * seq that its leases are fenced from, then for each key a record, a code, or [code, retryMs, old record].
  */
 export const CLAIM = `${PRELUDE}
 local ABSENT, LEASED, BUSY, FULL = 0, 1, 2, 3
-local records = redis.call('MGET', metaKey, unpack(ARGV, 5))
+local keys = cjson.decode(ARGV[5])
+local records = redis.call('MGET', metaKey, unpack(keys))
 begin(records[1])
 local specials = ARGV[4] ~= '' and cjson.decode(ARGV[4])
 local head, nowText = '${ENVELOPE_FORMAT} ' .. epoch .. ' ', string.format('%d', now)
@@ -77,7 +78,7 @@ for i = 1, #records - 1 do
     reply[5 + i] = ABSENT
   else
     local token = string.format('%d', ARGV[3] + i - 1)
-    local code, retryMs = lease(ARGV[4 + i], token, claim.waitingWith and table.concat(claim.waitingWith, ','))
+    local code, retryMs = lease(keys[i], token, claim.waitingWith and table.concat(claim.waitingWith, ','))
     reply[5 + i] = (record or retryMs) and { code, retryMs or 0, record or nil } or code
   end
 end

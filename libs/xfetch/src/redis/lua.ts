@@ -81,22 +81,24 @@ local function header()
 end
 `;
 
-/** Defines `put`, which gives false when Redis is full. */
-export const PUT = `
-local function put(key, tags, ttl, servable, grace, tail)
+/** Defines `putter`. The function that it makes stores entries with these times, and gives false when Redis is full. */
+export const PUTTER = `
+local function putter(ttl, servable, grace)
   local expiresAt = now + ttl
   local head = string.format('${ENVELOPE_FORMAT} %s %d ', epoch, expiresAt + servable)
-  local record = head .. tags .. string.format(' %d %d ', seq, expiresAt) .. tail
+  local stamps = string.format(' %d %d ', seq, expiresAt)
   local keptUntil = string.format('%d', expiresAt + grace)
-  if redis.pcall('SET', key, record, 'PXAT', keptUntil).err then return false end
-  if tags == '-' then return true end
-  for tag in string.gmatch(tags, '[^,]+') do
-    local marker = prefix .. epoch .. ':' .. tag
-    if not redis.call('SET', marker, seq, 'NX', 'PXAT', keptUntil) then
-      redis.call('PEXPIREAT', marker, keptUntil, 'GT')
+  return function(key, tags, tail)
+    if redis.pcall('SET', key, head .. tags .. stamps .. tail, 'PXAT', keptUntil).err then return false end
+    if tags == '-' then return true end
+    for tag in string.gmatch(tags, '[^,]+') do
+      local marker = prefix .. epoch .. ':' .. tag
+      if not redis.call('SET', marker, seq, 'NX', 'PXAT', keptUntil) then
+        redis.call('PEXPIREAT', marker, keptUntil, 'GT')
+      end
     end
+    return true
   end
-  return true
 end
 `;
 

@@ -79,15 +79,15 @@ export class Requests {
 
   private async sendClaims(items: Asking[]): Promise<void> {
     const firstToken = this.owner.tokens.take(items.length);
-    const args: unknown[] = [firstToken, ''];
+    const keys: string[] = [];
     let specials: Record<number, Claim> | undefined;
     for (let i = 0; i < items.length; i++) {
       const { location, claim } = items[i];
-      args.push(this.shard.prefix + location.key);
+      keys.push(this.shard.prefix + location.key);
       if (claim.lease !== 'always' || claim.replacing !== undefined || claim.waitingWith) (specials ??= {})[i] = claim;
     }
-    if (specials) args[1] = JSON.stringify(specials);
 
+    const args = [firstToken, specials ? JSON.stringify(specials) : '', JSON.stringify(keys)];
     const reply = await this.owner.link.run(this.shard, 'xfetchClaim', args);
     for (let i = 0; i < items.length; i++) {
       const { location, claim, resolve } = items[i];
@@ -113,26 +113,19 @@ export class Requests {
   }
 
   private async sendSteps(items: Step[]): Promise<void> {
-    const args = [this.owner.channelName, ''];
-    const sentAt = Math.floor(performance.now() + this.shard.clockOffsetMs);
-    const steps = items.map(({ action, lease, announce, write }) => {
-      const step: unknown[] = [action, lease.key, `${lease.token}`, announce];
-      if (write) {
-        step.push(
-          lease.identity,
-          lease.epoch,
-          lease.seq,
-          tagsField(write),
-          write.ttlMs,
-          write.servableMs,
-          write.graceMs,
-          sentAt,
-        );
-        args.push(envelopeTail(write, lease.token));
-      }
-      return step;
-    });
-    args[1] = JSON.stringify(steps);
+    const args = [this.owner.channelName, Math.floor(performance.now() + this.shard.clockOffsetMs), ''];
+    const steps: unknown[] = [];
+    let previous: unknown[] = [];
+    for (const { action, lease, announce, write } of items) {
+      const terms = [action, announce, lease.epoch, lease.seq, write?.ttlMs, write?.servableMs, write?.graceMs];
+      const repeats = terms.every((term, i) => term === previous[i]);
+      previous = terms;
+      const identity = lease.identity === lease.key ? '' : lease.identity;
+      const token = `${lease.token}`;
+      steps.push(lease.key, token, identity, write ? tagsField(write) : '', !repeats && terms);
+      if (write) args.push(envelopeTail(write, token));
+    }
+    args[2] = JSON.stringify(steps);
 
     const reply = await this.owner.link.run(this.shard, 'xfetchWrite', args);
     for (let i = 0; i < items.length; i++) {

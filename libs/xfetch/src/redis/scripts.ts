@@ -1,67 +1,17 @@
-import { LEASE_MS, LOG_LENGTH } from '../core/store.js';
+import { LOG_LENGTH } from '../core/store.js';
 import { CLAIM } from './claim-script.js';
-import { LEASE_RECORD_MS, META_TTL_MS, PRELUDE, PUT } from './lua.js';
+import { META_TTL_MS, PRELUDE, PUTTER } from './lua.js';
+import { WRITE } from './write-script.js';
 
 const LOG_TTL_MS = 5 * 60_000;
-/** A commit that arrives within this time keeps its whole TTL. */
-const PROMPT_MS = 50;
 const OPEN_MS = 5000;
 const WORKER_TTL_MS = 3000;
-
-/**
- * Ends or renews leases. Takes the channel, JSON of the steps, and the envelope tail of each commit. Gives for each
- * step 1 if it stored, 0 if it did not, and 2 if Redis is full.
- */
-const write = `${PRELUDE}${PUT}
-local steps, leaseKeys, ended, tailAt, full = cjson.decode(ARGV[4]), {}, {}, 4, false
-for i, step in ipairs(steps) do leaseKeys[i] = prefix .. step[2] .. ':lease' end
-local leases = redis.call('MGET', metaKey, unpack(leaseKeys))
-begin(leases[1])
-local reply = header()
-
-for i, step in ipairs(steps) do
-  local action, key, token, announce, identity, itsEpoch, itsSeq, tags, ttl, servable, grace, sentAt = unpack(step)
-  local held = leases[i + 1]
-  local holds = held and string.sub(held, 1, 13) == token
-  if action == 'commit' then
-    tailAt = tailAt + 1
-    -- The sender may have given up on this commit and served the value from L1, so a delay comes out of its life.
-    local delay = now - sentAt
-    if delay > ${PROMPT_MS} then ttl = ttl - delay end
-    if ttl <= 0 then action = 'retry' end
-  end
-  reply[4 + i] = 0
-
-  if action == 'renew' then
-    if holds then
-      redis.call('PEXPIRE', leaseKeys[i], ${LEASE_RECORD_MS})
-      redis.call('SETRANGE', leaseKeys[i], 14, string.format('%d', now + ${LEASE_MS}))
-    end
-  elseif holds then
-    if action == 'gone' then
-      redis.call('UNLINK', prefix .. key)
-    elseif action == 'commit' and (itsEpoch ~= tonumber(epoch) or (itsSeq ~= seq and touched(identity .. ',' .. tags, itsSeq))) then
-      action = 'retry'
-    elseif action == 'commit' then
-      full = full or not put(prefix .. key, tags, ttl, servable, grace, ARGV[tailAt])
-      action, reply[4 + i] = full and 'unshared' or 'stored', full and 2 or 1
-    end
-    ended[#ended + 1] = leaseKeys[i]
-    if announce or string.byte(held, -1) == 49 then redis.pcall('PUBLISH', ARGV[3], action .. ' ' .. key) end
-  elseif not held then
-    -- The record was evicted, and with it the knowledge of who waits.
-    redis.pcall('PUBLISH', ARGV[3], 'retry ' .. key)
-  end
-end
-if #ended > 0 then redis.call('DEL', unpack(ended)) end
-return reply
-`;
 
 /**
  * Takes the channel, the tags ('*' for all), the pass and its id; then, to store an entry too, the latest time at which
  * to do so, its key, tags, ttl, servable and grace times, and tail.
  */
-const invalidate = `${PRELUDE}${PUT}
+const invalidate = `${PRELUDE}${PUTTER}
 local channel, tags, pass, id = unpack(ARGV, 3, 6)
 local storing = ARGV[7] and now <= tonumber(ARGV[7])
 if storing then
@@ -99,7 +49,7 @@ else
   saveMeta()
 end
 
-if storing then put(prefix .. ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11]), tonumber(ARGV[12]), ARGV[13]) end
+if storing then putter(tonumber(ARGV[10]), tonumber(ARGV[11]), tonumber(ARGV[12]))(prefix .. ARGV[8], ARGV[9], ARGV[13]) end
 if pass ~= 'open' then
   redis.pcall('PUBLISH', channel, string.format('invalidated %s %d %d ', epoch, steps, seq) .. tags)
 end
@@ -129,7 +79,7 @@ return reply
 
 export const SCRIPTS = {
   xfetchClaim: CLAIM,
-  xfetchWrite: write,
+  xfetchWrite: WRITE,
   xfetchInvalidate: invalidate,
   xfetchBeat: beat,
   xfetchLeaseOf: leaseOf,
