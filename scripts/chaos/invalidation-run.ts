@@ -1,6 +1,6 @@
 import { MAX_STALENESS_MS, now, type Write } from './history.js';
 import { seeded } from './random.js';
-import { type Pod, Rig } from './rig.js';
+import { ITEMS, type Pod, Rig } from './rig.js';
 import { type Findings, pick, Traffic } from './traffic.js';
 
 const WRITERS = 4;
@@ -49,6 +49,8 @@ export function runInvalidations(
       while (unwritten > 0) await traffic.readAny(random);
     };
 
+    // A write to a row that no pod has cached would prove nothing.
+    for (let id = 0; id < ITEMS; id++) await Promise.all(rig.apis.map((pod) => traffic.read(pod, id, 'lasting')));
     await Promise.all([
       ...Array.from({ length: WRITERS }, (_, i) => write(seeded(seed, `writer ${i}`))),
       ...Array.from({ length: READERS }, (_, i) => read(seeded(seed, `reader ${i}`))),
