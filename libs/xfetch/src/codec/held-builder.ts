@@ -17,7 +17,7 @@ import { CustomTemplate, type Held, HeldValue } from './held.js';
 import { DATE, LEAF_BY_NAME } from './leaves.js';
 import { lock } from './lock.js';
 import { membersOf } from './object-kind.js';
-import { RecordShape, RecordTemplate } from './record-shape.js';
+import { COPIES_BEFORE_COMPILING, RecordShape, RecordTemplate } from './record-shape.js';
 import { MAX_DEPTH } from './refusal.js';
 import {
   DateTemplate,
@@ -111,8 +111,8 @@ export class HeldBuilder {
   private record(record: object, prototype: object | null, depth: number): Template {
     const keys = Object.keys(record);
     const shape = RecordShape.of(prototype, keys);
-    const known = shape.charged;
-    shape.charged = true;
+    const earlier = shape.held++;
+    const known = earlier > 0;
     const parts = this.parts(Object.values(record), depth);
     // A shape is charged to the value that brings it in, which is exact for those that never recur.
     const shapeBytes = known ? 0 : keyListBytes(keys) + objectBytes(5);
@@ -121,7 +121,9 @@ export class HeldBuilder {
     }
     const keyBytes = known ? 0 : keyListBytes(keys) - arrayBytes(keys.length);
     if (keys.length > MAX_FAST_KEYS) return this.share(record, dictionaryBytes(keys.length) + keyBytes);
-    const classBytes = known ? 0 : hiddenClassBytes(keys.length);
+    // Until a shape is frequent, V8 may give each of its records a hidden class or a hash table of its own.
+    const ownBytes = known ? dictionaryBytes(keys.length) : hiddenClassBytes(keys.length);
+    const classBytes = earlier < COPIES_BEFORE_COMPILING ? ownBytes : 0;
     return this.share(record, objectBytes(keys.length || 4) + keyBytes + classBytes);
   }
 

@@ -6,7 +6,7 @@ import { copyPart, defineOwn, type Made, NO_SLOT, type Part, type Template } fro
 type Copier = (parts: readonly Part[], at: number, made: Made | undefined, slot: number) => object;
 
 /** Compiling costs about as much as this many slow copies. */
-const COPIES_BEFORE_COMPILING = 200;
+export const COPIES_BEFORE_COMPILING = 200;
 const MAX_COMPILED = 1024;
 
 const shapes = new ShapeCache<RecordShape>();
@@ -24,8 +24,8 @@ function numberOf(prototype: object | null): number {
 
 /** A prototype and a list of keys, shared by all the held objects and tables that have them. */
 export class RecordShape {
-  /** Whether its memory has been counted as part of some held value. */
-  charged = false;
+  /** How many of its records have been held. */
+  held = 0;
   private copier: Copier | undefined = undefined;
   private copies = 0;
   /** False if assigning some key would meet a setter or a read-only property of the prototype. */
