@@ -252,6 +252,21 @@ describe('staleIfError', () => {
     paused.fail(down);
     await expect(reading).rejects.toBe(down);
   });
+
+  test("gives the error when the invalidation comes during the wait for another pod's failing load", async () => {
+    const { a, b, load } = await expired();
+    const paused = pauseNext(load);
+    const loading = a.read().catch(() => {});
+    await paused.begun;
+    const waiting = b.read();
+    const [lease] = (await fleet.keys()).filter((key) => key.endsWith(':lease'));
+    // The last field of a lease says that a pod waits for it.
+    await until(async () => (await fleet.client().get(lease))!.endsWith(' 1'));
+    await b.cache.invalidateTags('t');
+    paused.fail(down);
+    await expect(waiting).rejects.toBe(down);
+    await loading;
+  });
 });
 
 describe('timeout', () => {

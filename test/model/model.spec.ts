@@ -27,3 +27,7 @@ test.each([
 test('a caller who joins a read at the instant that its entry expires does not get it', () => {
   expect(model('--seed', '18281', '--schedules', '1').status).toBe(0);
 });
+
+test('a stale entry that is invalidated while its reader waits for a lease is not served when the load fails', () => {
+  expect(model('--seed', '898842', '--schedules', '1').status).toBe(0);
+});

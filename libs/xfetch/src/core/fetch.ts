@@ -63,7 +63,9 @@ async function contend(pod: Pod, flight: Flight, answer: Answer): Promise<Outcom
 
   try {
     for (;;) {
-      if ('old' in answer && answer.old) flight.stale = entryOf(call, answer.old, flight.confirmedAt);
+      if ('old' in answer && answer.old) {
+        flight.stale = { entry: entryOf(call, answer.old, flight.confirmedAt), since: flight.since };
+      }
       if (answer.kind === 'busy') {
         if (watch) {
           call.parked?.();
@@ -100,6 +102,6 @@ async function contend(pod: Pod, flight: Flight, answer: Answer): Promise<Outcom
   return await loadFromOrigin(pod, flight, lease, {
     cause: 'miss',
     waitMs: 0,
-    old: flight.stale ?? pod.l1.get(call.key),
+    old: flight.stale?.entry ?? pod.l1.get(call.key),
   });
 }

@@ -30,8 +30,8 @@ export class Flight implements Attempt {
   /** The ledger's tick and the time when the attempt last set out. It reflects every invalidation before them. */
   since = 0;
   confirmedAt = 0;
-  /** The expired entry that the store still had. */
-  stale: Entry | undefined = undefined;
+  /** The expired entry that the store still had, and the tick when it was asked for. `since` may have moved on. */
+  stale: { readonly entry: Entry; readonly since: number } | undefined = undefined;
   /** All tags that the result depends on, as far as they are known. */
   tags: readonly string[];
   strayed = false;

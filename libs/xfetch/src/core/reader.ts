@@ -141,13 +141,13 @@ export class Reader {
     signal: AbortSignal | undefined,
   ): unknown {
     if (call.policy.staleIfErrorMs === 0 || signal?.aborted || this.pod.settings.isAnswer(error)) throw error;
-    const { stale, since } = flight;
-    const stored = stale && !this.ledger.touched(stale.identity, stale.tags, since) ? stale : undefined;
-    const entry = stored ?? this.l1.get(call.key);
+    const { stale } = flight;
+    const stored = stale && !this.ledger.touched(call.identity, stale.entry.tags, stale.since) ? stale : undefined;
+    const entry = stored?.entry ?? this.l1.get(call.key);
     if (!entry || !this.isFallback(entry, call, this.clock.now()) || !open(entry, call.policy.readonly)) throw error;
 
     // With the old value in L1, reads during the backoff need neither the store nor the origin.
-    if (!this.l1.get(call.key)) this.pod.admit(entry, since);
+    if (stored && !this.l1.get(call.key)) this.pod.admit(entry, stored.since);
     this.servedStale(call, 'error');
     return this.take(entry, call, scope);
   }
