@@ -127,6 +127,19 @@ describe('getOrComputeMany', () => {
     expect([await cache.get('gone'), await cache.get('extra')]).toStrictEqual([{ value: undefined }, undefined]);
   });
 
+  test('still loads the other keys when one cannot be read from L1', async () => {
+    class Money {}
+    const decode = () => {
+      throw down;
+    };
+    const { cache } = await fleet.start({ types: [{ type: Money, encode: () => 1, decode }] });
+    const load = loader();
+    await cache.getOrCompute('bad', () => new Money());
+    await expect(cache.getOrComputeMany(['x', 'bad'], load)).rejects.toThrow(/Money/);
+    await until(() => load.mock.calls.length > 0, 5000);
+    expect(await cache.getOrCompute('x', () => 'loaded again')).toBe('X');
+  });
+
   test('takes 2 round trips for 100 misses, 1 for 100 hits in Redis, and none for hits in L1', async () => {
     const [a, b] = [await fleet.start(), await fleet.start()];
     const load = loader();

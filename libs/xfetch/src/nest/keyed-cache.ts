@@ -89,12 +89,14 @@ export class KeyedCache {
     });
     const load: KeyLoader = (attempt, call) => batch.load(call.userKey, call, attempt);
     const signal = options.signal && forManyListeners(options.signal);
+    // A throw must not end the loop: the loader waits until it has heard from every key.
+    const readOrReject = async (call: KeyCall): Promise<unknown> => this.reader.read(call, signal);
 
     const reads = new Map<string, Promise<unknown>>();
     for (const key of keys) {
       const call = this.build(key, settings, load);
       const parked = (call.parked = (): void => batch.parked(key));
-      const read = this.reader.read(call, signal);
+      const read = readOrReject(call);
       read.then(parked, parked);
       reads.set(key, read);
     }
