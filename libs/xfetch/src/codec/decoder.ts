@@ -3,6 +3,7 @@ import { CodecError, malformed } from './codec-error.js';
 import { CUSTOM_MARK, Fix } from './fix-up.js';
 import type { KnownClasses } from './known-classes.js';
 import { DATE, expectString, LEAVES } from './leaves.js';
+import { isRecord } from './object-kind.js';
 import { looksLikeName, MAX_DEPTH } from './refusal.js';
 import { rowsOf } from './table.js';
 import { defineOwn, sparseArray } from './templates.js';
@@ -152,6 +153,6 @@ function item<T>(list: readonly T[], index: unknown): T {
 }
 
 function expectRecord(data: unknown): object {
-  if (typeof data !== 'object' || data === null || Array.isArray(data)) throw malformed();
+  if (!isRecord(data)) throw malformed();
   return data;
 }

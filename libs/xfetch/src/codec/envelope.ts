@@ -34,7 +34,7 @@ export interface Envelope extends Content {
 }
 
 /** The fields that follow those of the script. */
-export function envelopeTail(content: Content, version: number | string): string {
+export function envelopeTail(content: Content, version: number): string {
   return `${version} ${content.ttlMs} ${content.graceMs} ${content.computeMs} ${content.waitMs}\n${content.payload}`;
 }
 

@@ -41,6 +41,10 @@ function builtInKind(value: object, name: string): ObjectKind {
   throw new Refusal(`a ${name} with properties of its own`, 'Move them to an object beside it');
 }
 
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
 /** Whether an array is just its items, with no holes and no added properties. */
 export function isDense(array: readonly unknown[]): boolean {
   const { length } = array;

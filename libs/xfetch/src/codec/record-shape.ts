@@ -43,17 +43,10 @@ export class RecordShape {
     return shapes.get(keys, variant) ?? shapes.add(new RecordShape(prototype, keys), variant);
   }
 
-  copy(parts: readonly Part[], made: Made, slot: number): object {
+  /** See `Copier`. */
+  make(parts: readonly Part[], at: number, made: Made | undefined, slot: number): object {
     const { copier } = this;
-    return copier === undefined ? this.copySlowly(parts, 0, made, slot) : copier(parts, 0, made, slot);
-  }
-
-  /** A record of the values from `at` on, which it takes over. */
-  rowAt(values: readonly Part[], at: number): object {
-    const { copier } = this;
-    return copier === undefined
-      ? this.copySlowly(values, at, undefined, NO_SLOT)
-      : copier(values, at, undefined, NO_SLOT);
+    return copier === undefined ? this.copySlowly(parts, at, made, slot) : copier(parts, at, made, slot);
   }
 
   private copySlowly(parts: readonly Part[], at: number, made: Made | undefined, slot: number): object {
@@ -124,6 +117,6 @@ export class RecordTemplate implements Template {
   ) {}
 
   copy(made: Made, slot: number): object {
-    return this.shape.copy(this.parts, made, slot);
+    return this.shape.make(this.parts, 0, made, slot);
   }
 }

@@ -2,15 +2,16 @@
 // That is shorter, and spares JSON.parse from looking up every key in every row.
 import { malformed } from './codec-error.js';
 import { MAX_FAST_KEYS } from './heap-size.js';
+import { isRecord } from './object-kind.js';
 import { RecordShape } from './record-shape.js';
 import { sameKeys } from './shape-cache.js';
-import type { Part } from './templates.js';
+import { NO_SLOT, type Part } from './templates.js';
 
 /** Below this, a table saves less time than it costs. */
 const FEWEST_ROWS = 8;
 
 function keysOf(row: unknown): string[] {
-  return typeof row === 'object' && row !== null && !Array.isArray(row) ? Object.keys(row) : [];
+  return isRecord(row) ? Object.keys(row) : [];
 }
 
 /** The table for a list that is ready for JSON.stringify, or `undefined` if it does not suit one. */
@@ -34,6 +35,6 @@ export function rowsOf(table: unknown): object[] {
   if (keys.length === 0 || (table.length - 1) % keys.length !== 0) throw malformed();
   const shape = RecordShape.of(Object.prototype, keys);
   const rows: object[] = [];
-  for (let at = 1; at < table.length; at += keys.length) rows.push(shape.rowAt(table as Part[], at));
+  for (let at = 1; at < table.length; at += keys.length) rows.push(shape.make(table as Part[], at, undefined, NO_SLOT));
   return rows;
 }

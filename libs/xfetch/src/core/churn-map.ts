@@ -23,7 +23,7 @@ export class ChurnMap<Key, Value> {
   delete(key: Key): void {
     this.map.delete(key);
     if (++this.deletes < DELETES_PER_RENEWAL + 8 * this.map.size) return;
-    this.map = this.map.size === 0 ? new Map() : new Map(this.map);
+    this.map = new Map(this.map);
     this.deletes = 0;
   }
 

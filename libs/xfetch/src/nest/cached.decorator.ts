@@ -1,8 +1,9 @@
+import { isRecord } from '../codec/object-kind.js';
 import { type Binding, bindingOf, type BoundMethod, type Declaration, declare, type Method } from './declaration.js';
 import { checkEntryOptions } from './entry-settings.js';
 import { runningHandles } from './handle.js';
 import { type AsyncMethod, type Exactly, type Fitting, Wrapping } from './method-wrapping.js';
-import { checkFunction, isRecord, refuse } from './option-checks.js';
+import { checkFunction, refuse } from './option-checks.js';
 import type { CachedOptions, Duration } from './options.js';
 
 export type CachedDecorator<Options> = <M extends AsyncMethod>(

@@ -1,7 +1,8 @@
 import { userTag } from '../codec/cache-key.js';
 import { NO_TAGS } from '../codec/envelope.js';
+import { isRecord } from '../codec/object-kind.js';
 import type { Policy } from '../core/call.js';
-import { checkStrings, durationMs, isRecord, positiveDurationMs, refuse, refuseUnknown } from './option-checks.js';
+import { checkStrings, durationMs, positiveDurationMs, refuse, refuseUnknown } from './option-checks.js';
 import type { EntryOptions } from './options.js';
 
 const ENTRY_OPTIONS = 'ttl beta tags staleWhileRevalidate staleIfError timeout readonly version context'.split(' ');

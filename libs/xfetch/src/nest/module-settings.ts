@@ -1,18 +1,11 @@
 import { TypeRegistry } from '../codec/type-registry.js';
+import { isRecord } from '../codec/object-kind.js';
 import type { AmbientTransactions, PodSettings } from '../core/pod.js';
 import type { Server } from '../redis/connection.js';
 import type { Telemetry } from '../telemetry/telemetry.js';
 import { checkEntryOptions } from './entry-settings.js';
 import { hostPackageName } from './host-name.js';
-import {
-  checkFields,
-  checkFunction,
-  countOf,
-  durationMs,
-  isRecord,
-  positiveDurationMs,
-  refuse,
-} from './option-checks.js';
+import { checkFields, checkFunction, countOf, durationMs, positiveDurationMs, refuse } from './option-checks.js';
 import type { ContextOptions, EntryOptions, XFetchOptions } from './options.js';
 import { defaultServer, serverOf } from './redis-option.js';
 

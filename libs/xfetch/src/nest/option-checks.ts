@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import ms from 'ms';
+import { isRecord } from '../codec/object-kind.js';
 
 const LONGEST_DURATION_MS = ms('10y');
 const MOST_REMEMBERED = 1000;
@@ -14,10 +15,6 @@ export function refuse(where: string, option: string, value: unknown, expected: 
 
 export function refuseUnknown(where: string, option: string, known: readonly string[]): never {
   throw new TypeError(`${where}: ${option} is not an option. The options are ${known.join(', ')}`);
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Checks that `value` is an object with no fields but `known`. `option` is empty for the options themselves. */

@@ -1,5 +1,6 @@
+import { isRecord } from '../codec/object-kind.js';
 import { type RedisTarget, Server } from '../redis/connection.js';
-import { isRecord, refuse } from './option-checks.js';
+import { refuse } from './option-checks.js';
 
 const ADDRESS_FIELDS = ['url', 'host', 'port', 'path', 'sentinels', 'cluster'];
 

@@ -121,9 +121,8 @@ export class Requests {
       const repeats = terms.every((term, i) => term === previous[i]);
       previous = terms;
       const identity = lease.identity === lease.key ? '' : lease.identity;
-      const token = `${lease.token}`;
-      steps.push(lease.key, token, identity, write ? tagsField(write) : '', !repeats && terms);
-      if (write) args.push(envelopeTail(write, token));
+      steps.push(lease.key, `${lease.token}`, identity, write ? tagsField(write) : '', !repeats && terms);
+      if (write) args.push(envelopeTail(write, lease.token));
     }
     args[2] = JSON.stringify(steps);
 
